@@ -1,0 +1,122 @@
+"""Derived layers on disk, named by a digest of everything that they depend on.
+
+A layer is a plain ``.npy`` file that is written, and memory-mapped, in chunks of whole rows.
+It appears whole or not at all, two processes may share the folder, and deleting the folder
+loses nothing.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import DTypeLike
+from platformdirs import user_cache_path
+
+from lsm_core.grid import Grid, Window
+from lsm_core.work import for_each
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("LSM_CACHE_DIR") or user_cache_path("lsm-core"))
+
+
+def digest(*parts: object) -> str:
+    """A short name for values whose ``repr`` is complete: settings, grids, layers, not arrays."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def checksum(path: Path) -> str:
+    """The SHA-256 of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A grid of values in the cache, indexed like an array.
+
+    Each read maps the file anew and returns a copy, so memory holds only what is in use.
+    """
+
+    path: Path
+
+    def __getitem__(self, window: Window) -> np.ndarray:
+        return np.array(np.load(self.path, mmap_mode="r")[window])
+
+    def at(self, cells: np.ndarray) -> np.ndarray:
+        """The values of cells that are numbered as in ``Grid.cells_at``."""
+        return np.asarray(np.load(self.path, mmap_mode="r").reshape(-1)[cells])
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file that takes its name only once all of it is on the disk."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def cached_file(key: object, suffix: str, write: Callable[[IO[bytes]], object]) -> Path:
+    """The file for ``key``, which ``write`` fills unless it is there already."""
+    path = cache_folder() / "layers" / (digest(_code_version(), key) + suffix)
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                with whole_file(path) as file:
+                    write(file)
+    return path
+
+
+def cached_whole(key: object, compute: Callable[[], np.ndarray]) -> Layer:
+    """A layer that must be computed in one piece, as flow routing is."""
+    return Layer(cached_file(key, ".npy", lambda file: np.save(file, compute())))
+
+
+def cached_blocks(
+    key: object, grid: Grid, compute: Callable[[Window], np.ndarray], dtype: DTypeLike = np.float32
+) -> Layer:
+    """A layer computed block by block. ``compute`` must pickle, since a cluster may run it."""
+
+    def write(file: IO[bytes]) -> None:
+        header: dict[str, Any] = {
+            "descr": np.dtype(dtype).str,
+            "fortran_order": False,
+            "shape": grid.shape,
+        }
+        np.lib.format.write_array_header_1_0(file, header)
+        start, row_bytes = file.tell(), grid.shape[1] * np.dtype(dtype).itemsize
+        file.flush()
+
+        def store(window: Window, values: np.ndarray) -> None:
+            # Not through a memory map, where a full disk kills the process instead of raising.
+            with Path(file.name).open("r+b") as chunk:
+                chunk.seek(start + window[0].start * row_bytes)
+                chunk.write(np.ascontiguousarray(values, dtype).data)
+
+        for_each(compute, grid.blocks(), keep=store, portable=True)
+
+    return Layer(cached_file(key, ".npy", write))
+
+
+@cache
+def _code_version() -> str:
+    """Changes with the code that derives layers, so an upgrade never reads a stale one."""
+    package = Path(__file__).parent
+    sources = [*package.glob("io/*.py"), *package.glob("factors/*.py"), *package.glob("units/*.py")]
+    return digest([checksum(path) for path in sorted(sources)])

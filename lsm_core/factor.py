@@ -1,0 +1,50 @@
+"""What is known about a conditioning factor, apart from its values."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["continuous", "categorical", "circular"]
+Group = Literal["terrain", "geology", "environment", "water and weather"]
+
+FLAT = -1.0
+"""The value of a circular factor where there is no direction, as on level ground."""
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A conditioning factor. Its values are float32 everywhere, with NaN for a gap.
+
+    The kind decides resampling, classes, encoding, aggregation and colours. A categorical
+    factor holds whole-number codes, all of them named in ``legend``. A circular one holds
+    degrees clockwise from north, or ``FLAT``.
+    """
+
+    name: str
+    kind: Kind = "continuous"
+    units: str = ""
+    group: Group = "environment"
+    source: str = ""
+    legend: Mapping[int, str] = field(default_factory=dict)
+    breaks: tuple[float, ...] | None = None
+    """Class limits given by the user."""
+    rising: bool = False
+    """Whether the default model must never score a higher value lower, as for rain."""
+    observed: datetime.date | None = None
+    """The date of the image or survey behind the factor."""
+
+
+Factors = Mapping[str, Factor]
+
+_ABBREVIATIONS = {"ahp", "cf", "dem", "gam", "mlp", "ndvi", "spi", "svm", "tpi", "twi", "vif"}
+_SPELLINGS = {"xgboost": "XGBoost", "catboost": "CatBoost", "geodetector": "GeoDetector"}
+
+
+def in_words(name: str) -> str:
+    """A factor's or a model's name as it reads in a title: 'cf_logistic' is 'CF logistic'."""
+    words = " ".join(
+        word.upper() if word in _ABBREVIATIONS else _SPELLINGS.get(word, word)
+        for word in name.split("_")
+    )
+    return words[:1].upper() + words[1:]

@@ -1,0 +1,1 @@
+"""Conditioning factors, derived from the layers of a study."""

@@ -1,0 +1,1 @@
+"""Readers that bring users' files to the study's grid."""
