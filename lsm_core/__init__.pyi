@@ -1,1 +1,2 @@
 from .errors import InputError as InputError
+from .trees import fast_predict as fast_predict
