@@ -98,18 +98,24 @@ def _without_repeats(steps: xr.DataArray, entry: Rainfall) -> xr.DataArray:
 
 def _read_file(path: Path, entry: Rainfall, grid: Grid) -> xr.DataArray:
     try:
-        with xr.open_dataset(path, engine="netcdf4", decode_timedelta=False) as dataset:
+        with xr.open_dataset(path, engine=_engine(path), decode_timedelta=False) as dataset:
             rain = _with_standard_axes(_rain_variable(dataset, entry.variable))
             place = _crs(dataset, rain, entry)
             rain = _cut(rain, place, grid, _CELL_DEGREES[entry.product]).load()
         return _in_millimetres(rain, entry)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
-    except (OSError, RuntimeError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError, IndexError) as error:
         raise InputError(
             f"cannot read {path.name} as NetCDF ({getattr(error, 'strerror', error)}). If it is a "
             "zip archive, unpack it; otherwise download it again, in the NetCDF format."
         ) from None
+
+
+def _engine(path: Path) -> str:
+    """netCDF4 reads the lost end of a truncated classic file as zeros; SciPy refuses the file."""
+    with path.open("rb") as file:
+        return "scipy" if file.read(4) in (b"CDF\x01", b"CDF\x02") else "netcdf4"
 
 
 def _rain_variable(dataset: xr.Dataset, name: str | None) -> xr.DataArray:
@@ -198,9 +204,10 @@ def _in_millimetres(rain: xr.DataArray, entry: Rainfall) -> xr.DataArray:
             f"'{rain.name}' is in '{units}', which product = \"{entry.product}\" never is. "
             '"era5", "era5-land" and "era5-monthly" are in metres; "daily" is in mm per day.'
         )
-    millimetres = rain.where(rain != np.array(entry.nodata or np.nan, "float32")) * scale
+    if entry.nodata is not None:
+        rain = rain.where(~np.isclose(rain, entry.nodata))
     # Packing leaves dry steps a hair below zero. Anything lower is an undeclared mark for a gap.
-    millimetres = millimetres.where(millimetres > -0.1).clip(min=0)
+    millimetres = (rain * scale).where(rain * scale > -0.1).clip(min=0)
     if "expver" in rain.dims:  # final and preliminary ERA5, each blank where the other is not
         millimetres = millimetres.max("expver")
     return millimetres.astype("float32").assign_attrs(rain.attrs)
