@@ -130,7 +130,8 @@ class FactorEntry(FileOptions):
 
 class Raster(FactorEntry):
     raster: Files
-    kind: Kind = "continuous"
+    kind: Kind | None = None
+    """Left out, it is continuous unless both the name and the values say otherwise."""
     legend: dict[int, str] = {}
 
 
@@ -156,6 +157,8 @@ class Ndvi(FactorEntry):
         Literal["landsat-c2-l2", "sentinel-2-l2a", "sentinel-2-l2a-no-offset", "reflectance"] | None
     ) = None
     clouds: Files | None = None
+    red_band: PositiveInt | None = None
+    nir_band: PositiveInt | None = None
 
 
 class Gauges(FactorEntry):

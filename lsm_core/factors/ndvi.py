@@ -1,0 +1,105 @@
+"""The normalised difference vegetation index, NDVI = (NIR − red) / (NIR + red).
+
+It is a ratio of reflectances, so a sensor's stored numbers must first lose their offset.
+"""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from lsm_core.cache import Layer, cached_blocks
+from lsm_core.errors import InputError
+from lsm_core.grid import Grid, Window
+from lsm_core.io.files import content_key, remembered
+from lsm_core.io.rasters import Tiles, read_tiles
+from lsm_core.io.resampling import require_overlap, resampled
+from lsm_core.settings.sources import FileOptions, Ndvi
+
+SENSORS = {
+    "landsat-c2-l2": (0.0000275, -0.2),
+    "sentinel-2-l2a": (0.0001, -0.1),
+    "sentinel-2-l2a-no-offset": (0.0001, 0.0),
+}
+"""Reflectance = scale × stored number + offset. All three store 0 where there is no image."""
+LANDSAT_OBSCURED = 0b11111
+"""The bits of QA_PIXEL for fill, a cloud's rim, cirrus, cloud and cloud shadow."""
+SENTINEL_OBSCURED = (0, 1, 3, 8, 9, 10)
+"""The classes of SCL for no data, a defect, cloud shadow, cloud (two of them) and cirrus."""
+
+
+def ndvi(red: np.ndarray, nir: np.ndarray) -> np.ndarray:
+    """From −1 to 1, and higher where greener. A reflectance below 0, as over water, counts as 0."""
+    red, nir = np.maximum(red, 0), np.maximum(nir, 0)
+    with np.errstate(invalid="ignore"):
+        return (nir - red) / (nir + red)
+
+
+def ndvi_layer(entry: Ndvi, grid: Grid) -> tuple[Layer, Tiles]:
+    """The index on the grid, and the tiles of its red band."""
+    key = content_key(entry)
+    red, nir = (
+        _reflectance(paths, entry.model_copy(update={"band": band or entry.band}), grid)
+        for paths, band in ((entry.red, entry.red_band), (entry.nir, entry.nir_band))
+    )
+    clouds = read_tiles(entry.clouds or (), FileOptions(crs=entry.crs))
+    if clouds:
+        require_overlap(clouds, grid)
+    coding = clouds and remembered(("clouds", key), lambda: _cloud_coding(clouds, entry.sensor))
+    compute = partial(_block, red, nir, clouds, coding, grid)
+    return cached_blocks(("ndvi", key, grid), grid, compute), red
+
+
+def _reflectance(paths: tuple[Path, ...], entry: Ndvi, grid: Grid) -> Tiles:
+    tiles = read_tiles(paths, entry)
+    require_overlap(tiles, grid)
+    if entry.sensor in SENSORS:
+        scale, offset = SENSORS[entry.sensor]
+        tiles = tuple(replace(tile, scale=scale, offset=offset, nodata=0) for tile in tiles)
+    key = "reflectance", content_key(entry), paths == entry.red
+    remembered(key, lambda: _require_reflectance(tiles, entry.sensor))
+    return tiles
+
+
+def _require_reflectance(tiles: Tiles, sensor: str | None) -> None:
+    for tile in tiles:
+        stored = replace(tile, scale=1, offset=0) if sensor in SENSORS else tile
+        counts = stored.sample().max(initial=0) > 10
+        if not sensor and (counts or ("int" in tile.dtype and tile.scale == 1)):
+            raise InputError(
+                f"{tile.path.name} holds a sensor's stored numbers, whose offset changes NDVI. "
+                f"Set sensor to one of {', '.join(SENSORS)}; or to reflectance, if the bands "
+                "have no offset."
+            )
+        if sensor in SENSORS and not counts:
+            raise InputError(
+                f"{tile.path.name} holds reflectance already, not the stored numbers of {sensor}. "
+                'Set sensor = "reflectance".'
+            )
+
+
+def _cloud_coding(clouds: Tiles, sensor: str | None) -> str:
+    codes = np.concatenate([tile.sample() for tile in clouds])
+    if np.isin(codes, (0, 1, 255)).all():
+        return "mask"
+    if codes.max() > 255 and not str(sensor).startswith("sentinel"):
+        return "QA_PIXEL"
+    if codes.max() <= 11 and not str(sensor).startswith("landsat"):
+        return "SCL"
+    raise InputError(
+        f"{clouds[0].path.name} is not a cloud mask of this sensor. Give Landsat's QA_PIXEL, "
+        "Sentinel-2's SCL, or a raster of 1 for cloud and 0 for clear."
+    )
+
+
+def _block(
+    red: Tiles, nir: Tiles, clouds: Tiles, coding: str, grid: Grid, window: Window
+) -> np.ndarray:
+    index = ndvi(*(resampled(band, "continuous", grid, window) for band in (red, nir)))
+    if clouds:
+        codes = resampled(clouds, "categorical", grid, window)
+        if coding == "QA_PIXEL":
+            codes = np.nan_to_num(codes).astype(np.uint16) & LANDSAT_OBSCURED
+        index[np.isin(codes, SENTINEL_OBSCURED) if coding == "SCL" else codes > 0] = np.nan
+    return index

@@ -1,0 +1,277 @@
+"""A study from one ready table, with a row per sample and a column per factor."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lsm_core.errors import Faults, InputError
+from lsm_core.factor import Factor, Kind
+from lsm_core.factors.entries import likely_kind, require_degrees
+from lsm_core.factors.naming import group_by_name, labelled, require_free, words_of
+from lsm_core.factors.summary import MAX_CLASSES
+from lsm_core.input_check import InputCheck, factor_row
+from lsm_core.io.crs import (
+    WGS84,
+    centre_of,
+    could_be_degrees,
+    crs_name,
+    is_true_to_scale,
+    stated_crs,
+    transformer,
+    utm_zone,
+)
+from lsm_core.io.files import checksums
+from lsm_core.io.landslides import MIN_LANDSLIDES
+from lsm_core.io.tables import axis_columns, column, read_table
+from lsm_core.io.values import (
+    NO,
+    YES,
+    answers,
+    as_text,
+    class_codes,
+    is_void,
+    looks_numeric,
+    numbers,
+)
+from lsm_core.settings.sources import FactorEntry, Samples
+
+_ID = r"id|fid|oid|gid|uid|uuid|objectid|uniqueid|pointid"
+_ROW_NUMBER = r"unnamed|no|nr|row|serial|序号|编号"
+_DATE = r"date|datetime|time|timestamp|year|month|day|fecha|fecha hora|mes|datum|日期|\w+ date"
+_WRITTEN_DATE = r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}"
+
+
+@dataclass(frozen=True)
+class SampleTable:
+    rows: pd.DataFrame
+    """A float32 column per factor: class codes for categorical ones, and NaN for a gap."""
+    landslide: np.ndarray
+    x: np.ndarray | None
+    """Planar, and in metres where the CRS is known."""
+    y: np.ndarray | None
+    event: np.ndarray | None
+    """Rows with one code stay on one side of a split: the user's events, else repeated places."""
+    factors: dict[str, Factor]
+    check: InputCheck
+    checksums: dict[Path, str]
+
+
+def read_samples(source: Samples) -> SampleTable:
+    """Read a table of samples. Every column is a factor unless it is seen to be something else."""
+    file, whole = source.path.name, read_table(source.path, source)
+    roles = _roles(whole, source)
+    label = answers(column(whole, source.label, file), file)
+    places = whole[[]].assign(
+        **{axis: numbers(column(whole, name, file), file) for axis, name in _axes(source).items()}
+    )
+    placed = ~is_void(places.to_numpy(float), source.nodata).any(axis=1)
+    used = label.notna() & placed
+    table, landslide = whole[used], label[used].to_numpy(bool)
+    _require_both_classes(landslide, source)
+    left_out = [
+        ("rows", int(label.isna().sum()), "without a label"),
+        ("rows", int((label.notna() & ~placed).sum()), "without coordinates"),
+    ]
+    notes: list[str] = []
+    factors, rows = _factors(table, roles, landslide, source, notes)
+    x, y = _planar(places[used], source, notes) if source.x else (None, None)
+    event = _events(table, places[used], source, notes)
+    for name, gaps in rows.isna().items():
+        left_out.append(
+            ("rows", int(gaps.sum()), f"with no value of {name}, while it is switched on")
+        )
+        if gaps.any():
+            notes.append(
+                f"{name} has gaps, so {gaps.sum():,} rows, {gaps[landslide].sum():,} of them "
+                f'landslides, are left out of any run that uses it. without = ["{name}"] brings '
+                "them back."
+            )
+    layers = [
+        factor_row(factors[name], values.min(), values.max(), values.notna().mean())
+        for name, values in rows.items()
+    ]
+    overview = (
+        f"{landslide.sum():,} landslides, {(~landslide).sum():,} other rows and "
+        f"{len(factors)} factors in {file}."
+    )
+    check = InputCheck.of(overview, layers, left_out, notes)
+    return SampleTable(rows, landslide, x, y, event, factors, check, checksums([source.path]))
+
+
+def _axes(source: Samples) -> dict[str, str]:
+    axes = {axis: name for axis, name in (("x", source.x), ("y", source.y)) if name}
+    if len(axes) == 1:
+        raise InputError("samples: give both x and y, or neither.")
+    return axes
+
+
+def _roles(table: pd.DataFrame, source: Samples) -> dict[str, str]:
+    """What the study file says of each column that it names."""
+    roles, faults = {}, Faults()
+    single = [source.label, *_axes(source).values(), source.event]
+    for role, names in {
+        "categorical": source.categorical,
+        "circular": source.circular,
+        "ignore": [*source.ignore, *filter(None, single)],
+    }.items():
+        for name in names:
+            with faults.of("samples"):
+                roles[str(column(table, name, source.path.name).name)] = role
+    faults.raise_any()
+    return roles
+
+
+def _require_both_classes(landslide: np.ndarray, source: Samples) -> None:
+    if min(landslide.sum(), (~landslide).sum()) < MIN_LANDSLIDES:
+        raise InputError(
+            f"by its column '{source.label}', {source.path.name} has {landslide.sum():,} "
+            f"landslides and {(~landslide).sum():,} non-landslide rows: too few. A study needs at "
+            f"least {MIN_LANDSLIDES} of each. Check label; or, for a list of landslides alone, "
+            "give it as [landslides] along with a dem."
+        )
+
+
+def _factors(
+    table: pd.DataFrame,
+    roles: dict[str, str],
+    landslide: np.ndarray,
+    source: Samples,
+    notes: list[str],
+) -> tuple[dict[str, Factor], pd.DataFrame]:
+    factors, columns, faults = {}, {}, Faults()
+    for name, cells in table.items():
+        if roles.get(name) == "ignore":
+            continue
+        if reason := why_no_factor(cells, landslide, named=name in roles):
+            notes.append(f"The column {name} is not used as a factor: it {reason}.")
+            continue
+        with faults.of("samples"):
+            require_free(name)
+            factors[name], columns[name] = _factor(cells, roles.get(name), source, notes)
+    faults.raise_any()
+    if not factors:
+        raise InputError(
+            f"{source.path.name} has no column that can be a factor. {' '.join(notes)}"
+        )
+    return factors, pd.DataFrame(columns, dtype=np.float32)
+
+
+def why_no_factor(cells: pd.Series, landslide: np.ndarray, named: bool = False) -> str | None:
+    """Why a column cannot be a factor. One that the user has ``named`` is not judged by its looks."""
+    known, words = cells.dropna(), words_of(str(cells.name))
+    if known.nunique() < 2 and not _copies(cells, landslide):
+        return "holds one constant value" if len(known) else "is empty"
+    if _copies(cells, landslide):
+        return "gives the label away"
+    if named:
+        return None
+    if any(axis_columns([str(cells.name)], axis) for axis in "xy"):
+        return "is a coordinate. Give it as x or y, for spatial validation"
+    is_text = known.dtype == object and looks_numeric(known).mean() < 0.5
+    if re.fullmatch(_DATE, " ".join(words)) or (is_text and known.str.match(_WRITTEN_DATE).all()):
+        return "is a date"
+    steps = np.diff(known) if known.dtype == float else np.zeros(1)
+    if (
+        any(re.fullmatch(_ID, word) for word in words)
+        or re.fullmatch(_ROW_NUMBER, " ".join(words))
+        or (is_text and known.nunique() > len(known) / 2)
+        or (known.is_unique and (steps == 1).mean() > 0.9)
+    ):
+        return "looks like an id. If it holds classes, list it under categorical"
+    return None
+
+
+def _copies(cells: pd.Series, landslide: np.ndarray) -> bool:
+    """Whether one side has a single value, or a blank, that the other never has: as an area does."""
+    codes = pd.factorize(cells)[0]
+    sides = set(codes[landslide]), set(codes[~landslide])
+    return sides[0].isdisjoint(sides[1]) and min(map(len, sides)) == 1
+
+
+def _factor(
+    cells: pd.Series, role: str | None, source: Samples, notes: list[str]
+) -> tuple[Factor, np.ndarray]:
+    name, file = str(cells.name), source.path.name
+    legend: dict[int, str] = {}
+    kind: Kind = "circular" if role == "circular" else "categorical"
+    if cells.dtype == object and cells.dropna().str.casefold().isin(YES | NO).all():
+        cells = answers(cells, file)
+    if (
+        cells.dtype == object
+        and role != "circular"
+        and (role or looks_numeric(cells.dropna()).mean() < 0.5)
+    ):
+        values, legend = class_codes(cells)
+    else:
+        values = _without_voids(numbers(cells, file), source.nodata, notes)
+        kind = kind if role else likely_kind(name, values)
+        if kind == "categorical":
+            values, legend = _numbered_classes(values)
+    if kind == "circular":
+        require_degrees(np.nanmin(values), np.nanmax(values), f"column '{name}' of {file}")
+    if len(legend) > MAX_CLASSES:
+        raise InputError(
+            f"column '{name}' of {file} has {len(legend):,} different values; classes are limited "
+            f"to {MAX_CLASSES}. Take it out of categorical, or add it to ignore."
+        )
+    if not role and kind != "continuous":
+        notes.append(f"The column {name} is taken as {kind}.")
+    factor = Factor(name, kind, "°" * (kind == "circular"), group_by_name(name), file, legend)
+    return labelled(factor, FactorEntry()), values
+
+
+def _without_voids(cells: pd.Series, nodata: float | None, notes: list[str]) -> np.ndarray:
+    voids = is_void(cells.to_numpy(), nodata)
+    for void in set(cells[voids].dropna()) - {nodata}:
+        notes.append(f"The column {cells.name} holds {void:g}, which is read as a gap.")
+    return cells.mask(voids).to_numpy()
+
+
+def _numbered_classes(values: np.ndarray) -> tuple[np.ndarray, dict[int, str]]:
+    """Whole numbers stay their own codes, as far as float32 holds them exactly."""
+    codes = np.unique(values[np.isfinite(values)])
+    if (codes % 1).any() or np.abs(codes).max(initial=0) > 2**24:
+        return class_codes(as_text(pd.Series(values)))
+    return values, {int(code): f"{code:.0f}" for code in codes}
+
+
+def _planar(
+    places: pd.DataFrame, source: Samples, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    file, (x, y) = source.path.name, places.to_numpy().T
+    # A local grid can have small numbers too, but spreads over more of them than a study does.
+    if not source.crs and not (could_be_degrees(x, y) and max(np.ptp(x), np.ptp(y)) < 45):
+        return x, y
+    crs = stated_crs(file, source.crs, WGS84)
+    if not source.crs:
+        notes.append(f"{source.x} and {source.y} are taken as degrees. Set crs if they are not.")
+    centre = centre_of((np.median(x), np.median(y)) * 2, crs)
+    if crs.is_geographic and str(source.x).casefold().startswith("lat"):
+        raise InputError(f'x and y are swapped. Set x = "{source.y}" and y = "{source.x}".')
+    if np.isfinite(centre).all() and not is_true_to_scale(crs, *centre):
+        x, y = transformer(crs, utm_zone(*centre)).transform(x, y)
+    if not np.isfinite([*centre, x.sum(), y.sum()]).all():
+        raise InputError(
+            f"read as {crs_name(crs)}, some rows of {file} lie nowhere on Earth. "
+            "Check crs, and that x and y are not swapped."
+        )
+    return x, y
+
+
+def _events(
+    table: pd.DataFrame, places: pd.DataFrame, source: Samples, notes: list[str]
+) -> np.ndarray | None:
+    if source.event:
+        codes = pd.factorize(column(table, source.event, source.path.name))[0]
+        return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)  # blanks stand alone
+    if source.x and (repeats := places.duplicated().sum()):
+        notes.append(
+            f"{repeats:,} rows repeat the place of another. Each place stays on one side of a split."
+        )
+        return places.groupby(["x", "y"], sort=False).ngroup().to_numpy()
+    return None

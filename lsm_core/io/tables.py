@@ -1,0 +1,197 @@
+"""Tables as people save them, from a spreadsheet or as text."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import unicodedata
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from lsm_core.errors import InputError, unknown
+from lsm_core.io.values import NO, YES, as_text, decimal_marks, looks_numeric, with_mark
+from lsm_core.settings.sources import FileOptions
+
+EXCEL_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *EXCEL_SUFFIXES}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp1251"]
+_BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "<null>", "<na>", "nodata"}
+
+
+def read_table(path: Path, options: FileOptions) -> pd.DataFrame:
+    """The rows of a CSV or Excel file that pass ``where``, indexed by their row in the file.
+
+    A column in which every cell is plainly a number is float; any other is text. Blanks are NaN.
+    """
+    is_excel = path.suffix.lower() in EXCEL_SUFFIXES
+    rows = _excel_rows(path, options.layer) if is_excel else _text_rows(path, options.encoding)
+    cells = pd.DataFrame(
+        [[" ".join(cell.split()) or None for cell in row] for row in rows],
+        index=range(1, len(rows) + 1),
+        dtype=object,
+    ).dropna(how="all")
+    table = _under_header(path, cells, options)
+    return rows_where(_with_numbers(table, options.decimal, is_excel), options, path.name)
+
+
+def _text_rows(path: Path, encoding: str | None) -> list[list[str]]:
+    from charset_normalizer import from_path
+    from clevercsv import Detector
+
+    try:
+        text = (
+            path.read_text(encoding).removeprefix("\ufeff")
+            if encoding
+            else str(from_path(path, cp_isolation=_ENCODINGS, threshold=1).best() or "")
+        )
+        start = "\n".join(text.splitlines()[:60])
+        dialect = Detector().detect(start, delimiters=[",", ";", "\t", "|"], method="consistency")
+        separator = (dialect and dialect.delimiter) or ","
+        lines = io.StringIO(text, newline=None)
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False))
+    except (UnicodeError, LookupError):
+        raise InputError(
+            f"{path.name} is not {encoding} text. Correct or remove encoding."
+        ) from None
+    except (OSError, csv.Error) as error:
+        raise InputError(f"cannot read {path.name} as a table ({error}). Save it as CSV.") from None
+
+
+def _excel_rows(path: Path, sheet: str | None) -> list[list[str]]:
+    try:
+        book = pd.read_excel(
+            path, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        )
+    except (OSError, ValueError, KeyError, zipfile.BadZipFile):
+        raise InputError(
+            f"cannot read {path.name}: it is empty, cut short or in an older format. "
+            "Save it again as .xlsx or CSV."
+        ) from None
+    sheets = {name: cells for name, cells in book.items() if cells.size}
+    if not sheets:
+        return []
+    cells = sheets[choose_layer(list(sheets), sheet, path.name)]
+    return cells.fillna("").map(str).to_numpy().tolist()
+
+
+def choose_layer(names: list[str], layer: str | None, file: str) -> str:
+    """The sheet or layer that the entry names. Of several, none is taken unasked."""
+    if layer:
+        return match_name(layer, names, f"layer of {file}")
+    if len(names) > 1:
+        raise InputError(
+            f"{file} holds {len(names)} layers or sheets: {', '.join(names)}. "
+            f'Say which one to read, as in layer = "{names[0]}".'
+        )
+    return names[0]
+
+
+def _under_header(path: Path, cells: pd.DataFrame, options: FileOptions) -> pd.DataFrame:
+    row = options.header_row or _header_row(cells.head(40), columns_named(options))
+    if row not in cells.index[:-1]:
+        raise InputError(
+            f"{path.name} has no rows of data under a header"
+            + (f" in row {row}. Correct header_row." if options.header_row else ". Save it again.")
+        )
+    header, body = cells.loc[row], cells.loc[row + 1 :]
+    body = body[~(body == header).loc[:, header.notna()].all(axis=1)]  # files that were joined
+    width = header.last_valid_index() + 1
+    if (
+        len(spilt := body.iloc[:, width:].dropna(how="all"))
+        and path.suffix.lower() not in EXCEL_SUFFIXES
+    ):
+        raise InputError(
+            f"{path.name}, row {spilt.index[0]}: there are more cells than the {width} names in "
+            f"row {row}. Put quotes round cells that hold the separator, or set header_row."
+        )
+    body = body.mask(body.map(str.casefold, na_action="ignore").isin(_BLANKS))
+    body = body.loc[:, header.notna() | body.notna().any()].dropna(how="all")
+    names = [header[i] if pd.notna(header[i]) else f"unnamed_{i + 1}" for i in body.columns]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{path.name} has two columns named '{twice[0]}'. Rename one.")
+    return body.set_axis(names, axis=1)
+
+
+def _header_row(cells: pd.DataFrame, wanted: list[str]) -> int:
+    """The first row with the most of the names asked for, or failing that the most words."""
+    keys = set(map(_key, wanted))
+
+    def likeness(row: int) -> tuple[int, int]:
+        filled = cells.loc[row].dropna()
+        return len(keys.intersection(map(_key, filled))), (~looks_numeric(filled)).sum()
+
+    return max(cells.index, key=likeness, default=0)
+
+
+def _with_numbers(table: pd.DataFrame, decimal: str | None, is_excel: bool) -> pd.DataFrame:
+    """1,234 is read as the rest of the file writes its decimals, and stays text if none do."""
+    marks = {name: decimal_marks(table[name]) for name in table}
+    certain = {mark for each in marks.values() if len(each) == 1 for mark in each}
+    for name, possible in marks.items():
+        has_comma = "," in "".join(table[name].dropna())
+        if is_excel and not has_comma:
+            possible &= {"."}  # how the cells that Excel holds as numbers come out
+        elif decimal:
+            possible &= {decimal}
+        elif len(possible) == 2:
+            possible = certain if len(certain) == 1 else possible if has_comma else {"."}
+        if len(possible) == 1:
+            table[name] = with_mark(table[name], *possible)
+    return table
+
+
+def columns_named(options: FileOptions) -> list[str]:
+    """The columns that an entry asks for."""
+    named = (getattr(options, key, None) for key in ("x", "y", "column", "label", "date"))
+    return [*(name for name in named if isinstance(name, str)), *options.where]
+
+
+def _key(name: object) -> str:
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", str(name))).strip().casefold()
+
+
+def match_name(name: str, names: Iterable[str], what: str) -> str:
+    """The one of ``names`` that is meant, whatever its letter case and spacing."""
+    names = list(names)
+    matches = [name] if name in names else [each for each in names if _key(each) == _key(name)]
+    if len(matches) != 1:
+        raise unknown(what, name, names)
+    return matches[0]
+
+
+def column(table: pd.DataFrame, name: str, file: str) -> pd.Series:
+    return table[match_name(name, table.columns, f"column of {file}")]
+
+
+def rows_where(table: pd.DataFrame, options: FileOptions, file: str) -> pd.DataFrame:
+    """Apply ``where``. Letter case does not matter, and true, yes and 1 are one value."""
+
+    def spelt(values: pd.Series) -> pd.Series:
+        text = as_text(values).map(_key, na_action="ignore")
+        return text.mask(text.isin(YES), "1").mask(text.isin(NO), "0")
+
+    for name, wanted in options.where.items():
+        values = column(table, name, file)
+        table = table[spelt(values).isin(spelt(pd.Series(wanted, dtype=object)))]
+        if table.empty:
+            raise InputError(
+                f"no row of {file} has {name} = {' or '.join(map(repr, wanted))}. Correct where: "
+                f"the column holds {', '.join(as_text(values).dropna().unique()[:12])}."
+            )
+    return table
+
+
+_AXES = {
+    "x": r"x|lon|long|lng|longitud|longitude|easting|(point|utm|coord) x|x ?coord\w*|经度",
+    "y": r"y|lat|latitud|latitude|northing|(point|utm|coord) y|y ?coord\w*|纬度",
+}
+
+
+def axis_columns(names: Iterable[str], axis: str) -> list[str]:
+    """The columns whose names say that they hold the "x" or the "y" coordinate."""
+    pattern = rf"({_AXES[axis]})( ?[(\[].*| (dd|deg|m|utm|wgs ?84))?"
+    return [name for name in names if re.fullmatch(pattern, _key(name))]
