@@ -106,7 +106,7 @@ def _fewest_rows(model: Any) -> int:
     read = _reader(model)
     if read is read_forest and getattr(model, "estimators_", None):
         return CORES * model.estimators_[0].tree_.node_count
-    return CORES * (20_000 if read is read_catboost else 6_000)
+    return CORES * (50_000 if read is read_catboost else 8_000)
 
 
 def _ask_library(model: Any, factors: np.ndarray) -> np.ndarray:

@@ -71,7 +71,7 @@ def sum_leaves(
     labels = np.empty(GROUP * BLOCK, np.uint8)
     for start in range(0, len(total), BLOCK):
         block_total = total[start : start + BLOCK]
-        gaps = np.bool_(False)  # a bare False would have _find_leaves compiled twice
+        gaps: np.bool_ = np.bool_(False)  # a bare False would have _find_leaves compiled twice
         for factor in range(len(factors)):
             own_pages = pages[ranking.first_page[factor] : ranking.first_page[factor + 1]]
             if len(own_pages):
