@@ -24,6 +24,7 @@ from lsm_core.factors.entries import (
     require_usable,
     void_notes,
 )
+from lsm_core.factors.ndvi import band_tiles
 from lsm_core.factors.summary import Summary, summarise
 from lsm_core.grid import Grid
 from lsm_core.input_check import InputCheck, factor_row
@@ -34,7 +35,7 @@ from lsm_core.io.landslides import MIN_LANDSLIDES, Inventory, read_inventory
 from lsm_core.io.rasters import Tiles, read_tiles
 from lsm_core.io.vectors import Vectors
 from lsm_core.settings import Settings
-from lsm_core.settings.sources import FactorEntry, Landslides, Raster, Terrain
+from lsm_core.settings.sources import Dem, FactorEntry, Landslides, Ndvi, Raster, Terrain
 from lsm_core.work import for_each
 
 if TYPE_CHECKING:
@@ -112,20 +113,19 @@ def load_inputs(settings: Settings) -> Inputs:
 
 def _site(settings: Settings, faults: Faults) -> tuple[Site, Derived]:
     """The grid and its mapped cells, with the DEM or the raster that stands in for it."""
-    rasters = [(n, entry) for n, entry in settings.factors.items() if isinstance(entry, Raster)]
-    if not settings.dem and not rasters:
-        raise InputError('nothing sets the grid. Add dem = "...", or a factor with raster = "...".')
-    name, boundary = "dem" if settings.dem else rasters[0][0], None
+    name, boundary = _grid_setter(settings), None
     with faults.of(name):
-        if settings.dem:
-            tiles = read_tiles(settings.dem.path, settings.dem)
-            grid = study_grid(tiles, settings)
-            layer = heights(tiles, settings.dem, grid)
-        else:
-            entry = rasters[0][1]
+        entry = settings.dem or settings.factors[name]
+        if isinstance(entry, Dem):
+            tiles = read_tiles(entry.path, entry)
+            layer = heights(tiles, entry, grid := study_grid(tiles, settings))
+        elif isinstance(entry, Raster):
             tiles = read_tiles(entry.raster, entry)
-            grid = study_grid(tiles, settings)
-            layer = raster_layer(tiles, raster_kind(name, entry, tiles), entry, grid)
+            kind = raster_kind(name, entry, tiles)
+            layer = raster_layer(tiles, kind, entry, grid := study_grid(tiles, settings))
+        elif isinstance(entry, Ndvi):
+            tiles = band_tiles(entry, "red")
+            layer = raster_layer(tiles, "continuous", entry, grid := study_grid(tiles, settings))
     faults.raise_any()  # nothing else can be judged without a grid
     if settings.boundary:
         with faults.of("boundary"):
@@ -140,6 +140,15 @@ def _site(settings: Settings, faults: Faults) -> tuple[Site, Derived]:
         faults.raise_any()
     base = Derived(Factor(name, units="m"), layer, origin, tuple(notes), summary)
     return Site(grid, mapped, layer if settings.dem else None), base
+
+
+def _grid_setter(settings: Settings) -> str:
+    if settings.dem:
+        return "dem"
+    for name, entry in settings.factors.items():
+        if isinstance(entry, Raster | Ndvi):
+            return name
+    raise InputError('nothing sets the grid. Add dem = "...", or a factor with raster = "...".')
 
 
 def _boundary_notes(boundary: Vectors | None, summary: Summary, file: str) -> Iterator[str]:
@@ -241,7 +250,7 @@ def _check(
     for name, each in derived.items():
         gap = cells - each.summary.cells if each.summary else 0
         lost = int(_gaps_at(each.values, landslides).sum())
-        left_out.append(("landslides", lost, f"with no value of {name}, while it is switched on"))
+        left_out.append(("landslides", lost, f"with no value of {name}, while it is on"))
         notes += each.notes
         if gap > RIM * cells or lost > (RIM * len(landslides) if each.summary else 0):
             area = f"{gap / cells:.1%} of the area ({gap * grid.cell_km2:,.2f} km²) and " * bool(

@@ -8,10 +8,10 @@ import shapely
 
 from lsm_core.cache import Layer, cached_blocks, cached_whole
 from lsm_core.errors import InputError
-from lsm_core.factors.summary import MAX_CLASSES
+from lsm_core.factors.naming import MAX_CLASSES
 from lsm_core.grid import Window
+from lsm_core.io.columns import column
 from lsm_core.io.files import remembered
-from lsm_core.io.tables import column
 from lsm_core.io.values import as_text, class_codes, is_void, numbers
 from lsm_core.io.vectors import POINTS, POLYGONS, Vectors, burn
 
@@ -42,8 +42,8 @@ class Attribute:
         codes, legend = class_codes(as_text(cells))
         if len(legend) > MAX_CLASSES:
             raise InputError(
-                f"column '{self.name}' of {self.file} has {len(legend):,} different values; classes "
-                f'are limited to {MAX_CLASSES}. Choose another column, or set kind = "continuous".'
+                f"column '{self.name}' of {self.file} has {len(legend):,} different values; "
+                f'classes are limited to {MAX_CLASSES}. Choose another, or set kind = "continuous".'
             )
         return codes, legend
 

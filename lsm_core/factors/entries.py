@@ -12,13 +12,22 @@ import numpy as np
 
 from lsm_core.cache import Layer, cached_blocks
 from lsm_core.errors import InputError
-from lsm_core.factor import FLAT, Factor, Kind
+from lsm_core.factor import Factor, Kind
 from lsm_core.factors import slope_structure
 from lsm_core.factors.attributes import Attribute, between_gauges
-from lsm_core.factors.naming import group_by_name, kind_by_name, labelled, require_free
+from lsm_core.factors.naming import (
+    MAX_CLASSES,
+    could_be_classes,
+    group_by_name,
+    kind_by_name,
+    labelled,
+    likely_kind,
+    require_degrees,
+    require_free,
+)
 from lsm_core.factors.ndvi import ndvi_layer
 from lsm_core.factors.proximity import density_of, distance_to
-from lsm_core.factors.summary import MAX_CLASSES, Summary, summarise
+from lsm_core.factors.summary import Summary, summarise
 from lsm_core.grid import Grid
 from lsm_core.io.files import content_key, remembered
 from lsm_core.io.rasters import RASTER_SUFFIXES, Tiles, describe, read_tiles
@@ -89,14 +98,6 @@ def require_usable(summary: Summary, kind: Kind, file: str) -> None:
         require_degrees(summary.low, summary.high, file)
 
 
-def require_degrees(low: float, high: float, source: str) -> None:
-    if low < FLAT or high > 360 or (low < high <= 2 * np.pi and high % 1):
-        raise InputError(
-            f"{source} runs from {low:g} to {high:g}, but directions are degrees from 0 to 360, "
-            "with -1 for level ground. Convert it, or set nodata to the stray value."
-        )
-
-
 def file_names(paths: tuple[Path, ...]) -> str:
     return paths[0].name + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
 
@@ -135,17 +136,6 @@ def raster_kind(name: str, entry: sources.Raster, tiles: Tiles) -> Kind:
     return remembered(key, lambda: likely_kind(name, tiles[0].sample()))
 
 
-def likely_kind(name: str, values: np.ndarray) -> Kind:
-    """The kind that the name suggests, if the values bear it out."""
-    kind, distinct = kind_by_name(name), np.unique(values[np.isfinite(values)])
-    are_codes = len(distinct) <= MAX_CLASSES and not (distinct % 1).any()
-    if kind == "circular" and distinct.size and distinct[0] >= FLAT and 20 < distinct[-1] <= 360:
-        return "circular"
-    if kind == "categorical" or (kind == "circular" and distinct.max(initial=0) <= 20):
-        return "categorical" if are_codes else "continuous"
-    return "continuous"
-
-
 def _raster(name: str, entry: sources.Raster, site: Site) -> Derived:
     tiles = read_tiles(entry.raster, entry)
     kind, origin = raster_kind(name, entry, tiles), raster_origin(tiles)
@@ -154,13 +144,20 @@ def _raster(name: str, entry: sources.Raster, site: Site) -> Derived:
     notes = void_notes(tiles, summary, site.grid)
     if not entry.kind and not entry.legend and kind != "continuous":
         notes += (f"{name} is taken as {kind}, by its name and values. Set kind if it is not.",)
-    elif not entry.kind and kind == "continuous" and tiles[0].dtype in ("uint8", "int8"):
+    elif not entry.kind and not entry.legend and _looks_classed(entry, tiles, summary):
         notes += (f'{name} is read as numbers. If they are classes, set kind = "categorical".',)
     if tiles[0].dtype == "uint8" and summary.high == 255 and 255 not in entry.legend:
         notes += (f"{name} holds 255. If that marks gaps, set nodata = 255.",)
     units = "°" if kind == "circular" else tiles[0].units
     factor = Factor(name, kind, units, group_by_name(name), origin["file"], entry.legend)
     return Derived(factor, layer, origin, notes)
+
+
+def _looks_classed(entry: sources.Raster, tiles: Tiles, summary: Summary) -> bool:
+    # Resampling blends codes, but leaves the lowest and the highest whole.
+    if summary.low % 1 or summary.high % 1:
+        return False
+    return remembered(("classed", content_key(entry)), lambda: could_be_classes(tiles[0].sample()))
 
 
 def _from_vectors(factor: Factor, layer: Layer, vectors: Vectors) -> Derived:

@@ -3,10 +3,13 @@
 import re
 from dataclasses import replace
 
+import numpy as np
+
 from lsm_core.errors import InputError
-from lsm_core.factor import Factor, Group, Kind
+from lsm_core.factor import FLAT, Factor, Group, Kind
 from lsm_core.settings.sources import FactorEntry
 
+MAX_CLASSES = 500
 RESERVED = ("x", "y", "band", "spatial_ref")
 """The coordinates of a study's factors, as xarray holds them."""
 
@@ -34,6 +37,31 @@ def kind_by_name(name: str) -> Kind:
     if re.fullmatch(r"(slope |dem )?aspect( mean| deg\w*)?|dip direction", words):
         return "circular"
     return "categorical" if re.fullmatch(_CLASSES, words) else "continuous"
+
+
+def likely_kind(name: str, values: np.ndarray) -> Kind:
+    """The kind that the name suggests, if the values bear it out."""
+    kind, distinct = kind_by_name(name), np.unique(values[np.isfinite(values)])
+    are_codes = len(distinct) <= MAX_CLASSES and not (distinct % 1).any()
+    if kind == "circular" and distinct.size and distinct[0] >= FLAT and 20 < distinct[-1] <= 360:
+        return "circular"
+    if kind == "categorical" or (kind == "circular" and distinct.max(initial=0) <= 20):
+        return "categorical" if are_codes else "continuous"
+    return "continuous"
+
+
+def could_be_classes(values: np.ndarray) -> bool:
+    """Whether there are just a few whole numbers. Two serve as well as numbers as classes."""
+    distinct = np.unique(values[np.isfinite(values)])
+    return 2 < len(distinct) <= min(30, values.size / 5) and not (distinct % 1).any()
+
+
+def require_degrees(low: float, high: float, source: str) -> None:
+    if low < FLAT or high > 360 or (low < high <= 2 * np.pi and high % 1):
+        raise InputError(
+            f"{source} runs from {low:g} to {high:g}, but directions are degrees from 0 to 360, "
+            "with -1 for level ground. Convert it, or set nodata to the stray value."
+        )
 
 
 def group_by_name(name: str) -> Group:

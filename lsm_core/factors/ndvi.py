@@ -5,7 +5,6 @@ It is a ratio of reflectances, so a sensor's stored numbers must first lose thei
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -39,26 +38,30 @@ def ndvi(red: np.ndarray, nir: np.ndarray) -> np.ndarray:
 def ndvi_layer(entry: Ndvi, grid: Grid) -> tuple[Layer, Tiles]:
     """The index on the grid, and the tiles of its red band."""
     key = content_key(entry)
-    red, nir = (
-        _reflectance(paths, entry.model_copy(update={"band": band or entry.band}), grid)
-        for paths, band in ((entry.red, entry.red_band), (entry.nir, entry.nir_band))
-    )
+    red, nir = _reflectance(entry, "red", grid), _reflectance(entry, "nir", grid)
     clouds = read_tiles(entry.clouds or (), FileOptions(crs=entry.crs))
+    coding = ""
     if clouds:
         require_overlap(clouds, grid)
-    coding = clouds and remembered(("clouds", key), lambda: _cloud_coding(clouds, entry.sensor))
+        coding = remembered(("clouds", key), lambda: _cloud_coding(clouds, entry.sensor))
     compute = partial(_block, red, nir, clouds, coding, grid)
     return cached_blocks(("ndvi", key, grid), grid, compute), red
 
 
-def _reflectance(paths: tuple[Path, ...], entry: Ndvi, grid: Grid) -> Tiles:
-    tiles = read_tiles(paths, entry)
+def band_tiles(entry: Ndvi, colour: str) -> Tiles:
+    """The files of the "red" or the "nir" band, scaled to reflectance."""
+    band = getattr(entry, f"{colour}_band") or entry.band
+    tiles = read_tiles(getattr(entry, colour), entry.model_copy(update={"band": band}))
+    if entry.sensor not in SENSORS:
+        return tiles
+    scale, offset = SENSORS[entry.sensor]
+    return tuple(replace(t, scale=scale, offset=offset, nodata=entry.nodata or 0) for t in tiles)
+
+
+def _reflectance(entry: Ndvi, colour: str, grid: Grid) -> Tiles:
+    tiles = band_tiles(entry, colour)
     require_overlap(tiles, grid)
-    if entry.sensor in SENSORS:
-        scale, offset = SENSORS[entry.sensor]
-        tiles = tuple(replace(tile, scale=scale, offset=offset, nodata=0) for tile in tiles)
-    key = "reflectance", content_key(entry), paths == entry.red
-    remembered(key, lambda: _require_reflectance(tiles, entry.sensor))
+    remembered((colour, content_key(entry)), lambda: _require_reflectance(tiles, entry.sensor))
     return tiles
 
 

@@ -14,7 +14,7 @@ _UNIT = 1_000_000_000
 
 
 @njit(nogil=True, cache=True, inline="always")
-def _away(segments: np.ndarray, i: int, x: float, y: float) -> tuple[float, float]:
+def _away(segments: np.ndarray, i: int | np.integer, x: float, y: float) -> tuple[float, float]:
     """The vector to a place from the nearest point of segment ``i``."""
     dx, dy = segments[i, 2] - segments[i, 0], segments[i, 3] - segments[i, 1]
     px, py = x - segments[i, 0], y - segments[i, 1]

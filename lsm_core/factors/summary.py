@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from lsm_core.cache import Layer
+from lsm_core.factors.naming import MAX_CLASSES
 from lsm_core.grid import Grid, Window
 from lsm_core.io.files import remembered
 from lsm_core.work import for_each
-
-MAX_CLASSES = 500
 
 
 @dataclass(frozen=True)

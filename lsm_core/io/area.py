@@ -99,7 +99,7 @@ def _extent(tiles: Tiles, crs: str | CRS) -> Bounds:
             for tile in tiles
         ]
     )
-    west, south, east, north = *boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)
+    (west, south), (east, north) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
     return float(west), float(south), float(east), float(north)
 
 

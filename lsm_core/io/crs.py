@@ -8,6 +8,7 @@ from pyproj.exceptions import ProjError
 
 from lsm_core.errors import InputError
 from lsm_core.grid import Grid
+from lsm_core.io.files import remembered
 
 Bounds = tuple[float, float, float, float]
 WGS84 = "EPSG:4326"
@@ -38,7 +39,8 @@ def crs_name(crs: str | CRS) -> str:
     crs = CRS.from_user_input(crs)
     if code := crs.to_json_dict().get("id"):
         return f"{code['authority']}:{code['code']}"
-    return crs.name if crs.name != "unknown" else "custom"
+    code = remembered(("authority", crs.to_wkt()), crs.to_authority)  # a slow search
+    return ":".join(code) if code else crs.name.replace("unknown", "custom")
 
 
 @cache

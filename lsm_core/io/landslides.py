@@ -15,10 +15,11 @@ from lsm_core.cache import Layer
 from lsm_core.errors import InputError
 from lsm_core.grid import Grid
 from lsm_core.io.area import MAX_CELLS
+from lsm_core.io.columns import column
 from lsm_core.io.crs import crs_name, place
 from lsm_core.io.files import content_key, remembered
 from lsm_core.io.rasters import RASTER_SUFFIXES, read_tiles
-from lsm_core.io.tables import TABLE_SUFFIXES, column
+from lsm_core.io.tables import TABLE_SUFFIXES
 from lsm_core.io.values import dates
 from lsm_core.io.vectors import POLYGONS, parts_of, projected, read_vectors, xy_names
 from lsm_core.settings.sources import Landslides

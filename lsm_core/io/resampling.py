@@ -10,7 +10,8 @@ import numpy as np
 from affine import Affine
 from pyproj import CRS
 from rasterio.enums import Resampling
-from rasterio.warp import reproject
+from rasterio.io import MemoryFile
+from rasterio.vrt import WarpedVRT
 
 from lsm_core.factor import FLAT, Kind
 from lsm_core.grid import Grid, Window
@@ -172,22 +173,35 @@ def _warped(mosaic: Mosaic, method: Resampling, block: Grid) -> np.ndarray:
         cuts = slice(block.shape[axis] // 2), slice(block.shape[axis] // 2, None)
         halves = [(slice(None), cut) if axis else (cut, slice(None)) for cut in cuts]
         return np.concatenate([_warped(mosaic, method, part_of(block, h)) for h in halves], axis)
-    values = np.full(block.shape, np.nan, np.float32)
-    if rows and columns:
-        source, t = _read(mosaic, rows, columns), first.transform
-        west, north = apply(t, np.array(columns.start), np.array(rows.start))
-        reproject(
-            source,
-            values,
-            src_transform=Affine(t.a, t.b, float(west), t.d, t.e, float(north)),
-            src_crs=first.crs.to_2d().to_wkt(),
-            src_nodata=np.nan if np.isnan(source).any() else None,  # GDAL is quicker without
-            dst_transform=block.transform,
-            dst_crs=block.crs,
-            init_dest_nodata=False,
-            resampling=method,
-            tolerance=0.001,  # the default, an eighth of a cell, shows as stripes in curvature
-            XSCALE=1,  # else GDAL sizes its kernel by the block's shape, which leaves seams
-            YSCALE=1,
-        )
-    return values
+    if not (rows and columns):
+        return np.full(block.shape, np.nan, np.float32)
+    t = first.transform
+    x, y = apply(t, np.array(columns.start), np.array(rows.start))
+    transform = Affine(t.a, t.b, float(x), t.d, t.e, float(y))
+    return _reproject(_read(mosaic, rows, columns), first.crs, transform, method, block)
+
+
+def _reproject(
+    values: np.ndarray, crs: CRS, transform: Affine, method: Resampling, block: Grid
+) -> np.ndarray:
+    """Through a VRT, since ``rasterio.warp.reproject`` may misplace cells by an eighth of one."""
+    with MemoryFile() as memory:
+        size = values.shape[::-1]
+        wkt = crs.to_2d().to_wkt()
+        with memory.open("GTiff", *size, 1, wkt, transform, "float32", np.nan) as file:
+            file.write(values, 1)
+        with (
+            memory.open() as file,
+            WarpedVRT(
+                file,
+                crs=block.crs,
+                transform=block.transform,
+                width=block.shape[1],
+                height=block.shape[0],
+                resampling=method,
+                tolerance=0.001,
+                XSCALE=1,  # else GDAL sizes its kernel by the block's shape, which leaves seams
+                YSCALE=1,
+            ) as warped,
+        ):
+            return warped.read(1)

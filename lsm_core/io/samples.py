@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +10,17 @@ import pandas as pd
 
 from lsm_core.errors import Faults, InputError
 from lsm_core.factor import Factor, Kind
-from lsm_core.factors.entries import likely_kind, require_degrees
-from lsm_core.factors.naming import group_by_name, labelled, require_free, words_of
-from lsm_core.factors.summary import MAX_CLASSES
+from lsm_core.factors.naming import (
+    MAX_CLASSES,
+    could_be_classes,
+    group_by_name,
+    labelled,
+    likely_kind,
+    require_degrees,
+    require_free,
+)
 from lsm_core.input_check import InputCheck, factor_row
+from lsm_core.io.columns import axis_columns, column, date_columns, is_calendar, is_id
 from lsm_core.io.crs import (
     WGS84,
     centre_of,
@@ -27,7 +33,7 @@ from lsm_core.io.crs import (
 )
 from lsm_core.io.files import checksums
 from lsm_core.io.landslides import MIN_LANDSLIDES
-from lsm_core.io.tables import axis_columns, column, read_table
+from lsm_core.io.tables import read_table
 from lsm_core.io.values import (
     NO,
     YES,
@@ -39,11 +45,6 @@ from lsm_core.io.values import (
     numbers,
 )
 from lsm_core.settings.sources import FactorEntry, Samples
-
-_ID = r"id|fid|oid|gid|uid|uuid|objectid|uniqueid|pointid"
-_ROW_NUMBER = r"unnamed|no|nr|row|serial|序号|编号"
-_DATE = r"date|datetime|time|timestamp|year|month|day|fecha|fecha hora|mes|datum|日期|\w+ date"
-_WRITTEN_DATE = r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}"
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,7 @@ def read_samples(source: Samples) -> SampleTable:
     x, y = _planar(places[used], source, notes) if source.x else (None, None)
     event = _events(table, places[used], source, notes)
     for name, gaps in rows.isna().items():
-        left_out.append(
-            ("rows", int(gaps.sum()), f"with no value of {name}, while it is switched on")
-        )
+        left_out.append(("rows", int(gaps.sum()), f"with no value of {name}, while it is on"))
         if gaps.any():
             notes.append(
                 f"{name} has gaps, so {gaps.sum():,} rows, {gaps[landslide].sum():,} of them "
@@ -156,29 +155,28 @@ def _factors(
     faults.raise_any()
     if not factors:
         raise InputError(
-            f"{source.path.name} has no column that can be a factor. {' '.join(notes)}"
+            " ".join([f"{source.path.name} has no column that can be a factor.", *notes])
         )
     return factors, pd.DataFrame(columns, dtype=np.float32)
 
 
 def why_no_factor(cells: pd.Series, landslide: np.ndarray, named: bool = False) -> str | None:
-    """Why a column cannot be a factor. One that the user has ``named`` is not judged by its looks."""
-    known, words = cells.dropna(), words_of(str(cells.name))
-    if known.nunique() < 2 and not _copies(cells, landslide):
-        return "holds one constant value" if len(known) else "is empty"
+    """Why a column cannot be a factor. One that the user has ``named`` may look as it likes."""
+    name, known = str(cells.name), cells.dropna()
     if _copies(cells, landslide):
         return "gives the label away"
+    if known.nunique() < 2:
+        return "holds one constant value" if len(known) else "is empty"
     if named:
         return None
-    if any(axis_columns([str(cells.name)], axis) for axis in "xy"):
-        return "is a coordinate. Give it as x or y, for spatial validation"
+    if any(axis_columns([name], axis) for axis in "xy"):
+        return "is a coordinate, which x and y can name for spatial validation"
     is_text = known.dtype == object and looks_numeric(known).mean() < 0.5
-    if re.fullmatch(_DATE, " ".join(words)) or (is_text and known.str.match(_WRITTEN_DATE).all()):
+    if is_calendar(name) or date_columns(cells.to_frame()):
         return "is a date"
     steps = np.diff(known) if known.dtype == float else np.zeros(1)
     if (
-        any(re.fullmatch(_ID, word) for word in words)
-        or re.fullmatch(_ROW_NUMBER, " ".join(words))
+        is_id(name)
         or (is_text and known.nunique() > len(known) / 2)
         or (known.is_unique and (steps == 1).mean() > 0.9)
     ):
@@ -221,6 +219,8 @@ def _factor(
         )
     if not role and kind != "continuous":
         notes.append(f"The column {name} is taken as {kind}.")
+    elif not role and could_be_classes(values):
+        notes.append(f"{name} is read as numbers. If they are classes, list it under categorical.")
     factor = Factor(name, kind, "°" * (kind == "circular"), group_by_name(name), file, legend)
     return labelled(factor, FactorEntry()), values
 
@@ -271,7 +271,7 @@ def _events(
         return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)  # blanks stand alone
     if source.x and (repeats := places.duplicated().sum()):
         notes.append(
-            f"{repeats:,} rows repeat the place of another. Each place stays on one side of a split."
+            f"Rows at the same place as another ({repeats:,}) stay with it in every split."
         )
         return places.groupby(["x", "y"], sort=False).ngroup().to_numpy()
     return None

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import csv
 import io
-import re
-import unicodedata
 import zipfile
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from lsm_core.errors import InputError, unknown
-from lsm_core.io.values import NO, YES, as_text, decimal_marks, looks_numeric, with_mark
+from lsm_core.errors import InputError
+from lsm_core.io.columns import columns_named, match_name, plain, rows_where
+from lsm_core.io.values import decimal_marks, looks_numeric, with_mark
 from lsm_core.settings.sources import FileOptions
 
 EXCEL_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
@@ -118,11 +116,11 @@ def _under_header(path: Path, cells: pd.DataFrame, options: FileOptions) -> pd.D
 
 def _header_row(cells: pd.DataFrame, wanted: list[str]) -> int:
     """The first row with the most of the names asked for, or failing that the most words."""
-    keys = set(map(_key, wanted))
+    keys = set(map(plain, wanted))
 
     def likeness(row: int) -> tuple[int, int]:
         filled = cells.loc[row].dropna()
-        return len(keys.intersection(map(_key, filled))), (~looks_numeric(filled)).sum()
+        return len(keys.intersection(map(plain, filled))), (~looks_numeric(filled)).sum()
 
     return max(cells.index, key=likeness, default=0)
 
@@ -142,56 +140,3 @@ def _with_numbers(table: pd.DataFrame, decimal: str | None, is_excel: bool) -> p
         if len(possible) == 1:
             table[name] = with_mark(table[name], *possible)
     return table
-
-
-def columns_named(options: FileOptions) -> list[str]:
-    """The columns that an entry asks for."""
-    named = (getattr(options, key, None) for key in ("x", "y", "column", "label", "date"))
-    return [*(name for name in named if isinstance(name, str)), *options.where]
-
-
-def _key(name: object) -> str:
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", str(name))).strip().casefold()
-
-
-def match_name(name: str, names: Iterable[str], what: str) -> str:
-    """The one of ``names`` that is meant, whatever its letter case and spacing."""
-    names = list(names)
-    matches = [name] if name in names else [each for each in names if _key(each) == _key(name)]
-    if len(matches) != 1:
-        raise unknown(what, name, names)
-    return matches[0]
-
-
-def column(table: pd.DataFrame, name: str, file: str) -> pd.Series:
-    return table[match_name(name, table.columns, f"column of {file}")]
-
-
-def rows_where(table: pd.DataFrame, options: FileOptions, file: str) -> pd.DataFrame:
-    """Apply ``where``. Letter case does not matter, and true, yes and 1 are one value."""
-
-    def spelt(values: pd.Series) -> pd.Series:
-        text = as_text(values).map(_key, na_action="ignore")
-        return text.mask(text.isin(YES), "1").mask(text.isin(NO), "0")
-
-    for name, wanted in options.where.items():
-        values = column(table, name, file)
-        table = table[spelt(values).isin(spelt(pd.Series(wanted, dtype=object)))]
-        if table.empty:
-            raise InputError(
-                f"no row of {file} has {name} = {' or '.join(map(repr, wanted))}. Correct where: "
-                f"the column holds {', '.join(as_text(values).dropna().unique()[:12])}."
-            )
-    return table
-
-
-_AXES = {
-    "x": r"x|lon|long|lng|longitud|longitude|easting|(point|utm|coord) x|x ?coord\w*|经度",
-    "y": r"y|lat|latitud|latitude|northing|(point|utm|coord) y|y ?coord\w*|纬度",
-}
-
-
-def axis_columns(names: Iterable[str], axis: str) -> list[str]:
-    """The columns whose names say that they hold the "x" or the "y" coordinate."""
-    pattern = rf"({_AXES[axis]})( ?[(\[].*| (dd|deg|m|utm|wgs ?84))?"
-    return [name for name in names if re.fullmatch(pattern, _key(name))]

@@ -22,7 +22,8 @@ NO = {"false", "f", "no", "n", "não", "non", "nein", "falsch", "faux", "falso",
 YES |= {"landslide", "present", "presence"}
 NO |= {"non-landslide", "no landslide", "non_landslide", "absent", "absence", "stable"}
 
-_NUMBER = r"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
+_WHOLE = r"(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)"
+_NUMBER = r"[-−+]?(?:" + _WHOLE + r"(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?"
 _WRITTEN_WITH = {".": _NUMBER.format(mark=".", group=","), ",": _NUMBER.format(mark=",", group=".")}
 _DAY_AND_MONTH = r"^(\d{1,2})([./ -])(\d{1,2})[./ -](\d+)"
 
@@ -47,17 +48,17 @@ def is_void(stored: np.ndarray, *declared: float | None) -> np.ndarray:
 
 def decimal_marks(text: pd.Series) -> set[str]:
     """The decimal marks with which every cell is a number: both for 1,234, none for words."""
-    cells = "\n".join(text.dropna().unique()).replace("−", "-").replace("\u202f", " ")
+    cells = "\n".join(text.dropna().unique())
     return {
         mark
         for mark, number in _WRITTEN_WITH.items()
-        if re.fullmatch(f"(?:(?>{number})(?:\n|$))*+", cells)
+        if re.fullmatch(f"(?:{number}(?:\n|$))*+", cells)
     }
 
 
 def with_mark(text: pd.Series, mark: str) -> pd.Series:
     """Read cells that ``decimal_marks`` has passed."""
-    plain = str.maketrans(dict.fromkeys(".,'’ \u202f") | {mark: ".", "−": "-"})
+    plain = str.maketrans(dict.fromkeys(".,'’ ") | {mark: ".", "−": "-"})
     return text.map(lambda cell: float(cell.translate(plain)), na_action="ignore").astype(float)
 
 

@@ -17,20 +17,12 @@ from rasterio.features import rasterize
 
 from lsm_core.errors import InputError
 from lsm_core.grid import Grid, Window
+from lsm_core.io.columns import axis_columns, column, columns_named, match_name, rows_where
 from lsm_core.io.crs import WGS84, could_be_degrees, crs_name, no_overlap, stated_crs
 from lsm_core.io.files import content_key, remembered
 from lsm_core.io.rasters import zipped
 from lsm_core.io.resampling import part_of
-from lsm_core.io.tables import (
-    TABLE_SUFFIXES,
-    axis_columns,
-    choose_layer,
-    column,
-    columns_named,
-    match_name,
-    read_table,
-    rows_where,
-)
+from lsm_core.io.tables import TABLE_SUFFIXES, choose_layer, read_table
 from lsm_core.io.values import numbers
 from lsm_core.settings.sources import FileOptions
 
@@ -119,10 +111,9 @@ def _read_layer(
     if columns:
         fields = pyogrio.read_info(file, layer=layer, encoding=encoding)["fields"]
         columns = [match_name(name, fields, f"column of {path.name}") for name in columns]
-    features = pyogrio.read_dataframe(
+    return pyogrio.read_dataframe(
         file, layer, encoding=encoding, columns=columns, force_2d=True, on_invalid="fix"
     )
-    return features
 
 
 def _states_encoding(path: Path) -> bool:
@@ -144,7 +135,7 @@ def _points_of(table: pd.DataFrame, options: FileOptions, file: str) -> gpd.GeoD
 
 def xy_names(table: pd.DataFrame, options: FileOptions, file: str) -> list[str]:
     """The columns of coordinates: those that the entry names, else the only likely ones."""
-    names = []
+    names: list[str] = []
     for axis in "xy":
         given = getattr(options, axis, None)
         likely = [given] if given else axis_columns(table.columns, axis)
