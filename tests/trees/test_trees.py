@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRFClassifier
 
 from lsm_core import trees
-from lsm_core.trees import compile_model, fast_predict, partition, readers, sweep
+from lsm_core.trees import compile_model, fast_predict, form, partition, readers, sweep
 
 forest = partial(RandomForestClassifier, n_estimators=11, random_state=0)
 extra_trees = partial(ExtraTreesClassifier, n_estimators=11, random_state=0)
@@ -190,6 +190,16 @@ def test_every_threshold_is_told_from_its_neighbours(count):
         estimator.tree_.threshold[0] = k
     values = np.arange(-1, count + 1, 0.5)
     assert_allclose(compile_model(model)(values[None]), np.ceil(values).clip(0, count) / count)
+
+
+def test_ranking_stays_within_the_thresholds():
+    """Run as plain Python, which checks bounds as the compiled kernel does not."""
+    thresholds = np.arange(2 * sweep.PIVOTS, dtype=np.float32)
+    tests = form.Tests(np.zeros(len(thresholds), int), thresholds, thresholds < 0)
+    ranking, ranks = sweep._rank_thresholds(tests, 1), np.empty(sweep.BLOCK, int)
+    values = np.linspace(-1, 99, sweep.BLOCK)
+    sweep._rank.py_func(values, ranking.thresholds[0], ranking.strides[0], ranks)
+    assert_array_equal(ranks, np.searchsorted(thresholds, values))
 
 
 def test_deep_xgboost():
