@@ -34,6 +34,14 @@ class Factor:
     observed: datetime.date | None = None
     """The date of the image or survey behind the factor."""
 
+    def describe(self, value: float) -> str:
+        """A value as a reader wants it: a class's name, or a number with its units."""
+        if self.kind == "categorical":
+            return self.legend.get(int(value), f"class {value:.0f}")
+        if self.kind == "circular" and value == FLAT:
+            return "flat"
+        return f"{value:{',.0f' if abs(value) >= 100 else '.3g'}} {self.units}".strip()
+
 
 Factors = Mapping[str, Factor]
 

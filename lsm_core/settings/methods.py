@@ -39,7 +39,7 @@ class Unit(Table):
 class Sampling(Table):
     ratio: Annotated[float, Field(gt=0, le=50)] | None = None
     """Non-landslides per landslide. Left out, each model takes the number that suits it."""
-    buffer: NonNegativeFloat = 0
+    buffer: Annotated[float, Field(ge=0, le=5000)] = 0
     lattice: PositiveFloat | None = None
     three_sigma: bool = False
     min_max: bool = False

@@ -105,13 +105,19 @@ def settings_document(settings: Settings, folder: Path, defaults: bool = False) 
 
     def plain(value: Any) -> Any:
         if isinstance(value, Path):
-            return Path(os.path.relpath(value, folder)).as_posix()
+            return relative(value, folder)
         if isinstance(value, dict):
             return {str(key): plain(each) for key, each in value.items()}
         return [plain(each) for each in value] if isinstance(value, list | tuple) else value
 
     values = settings.model_dump(exclude_unset=not defaults, exclude_none=True)
     return {"format": settings.format} | plain(values)
+
+
+def relative(path: Path, folder: Path) -> str:
+    """A path as seen from a folder, or whole if it is on another drive."""
+    same_drive = path.anchor == folder.absolute().anchor
+    return Path(os.path.relpath(path, folder) if same_drive else path).as_posix()
 
 
 def _paths_in(value: Any) -> Iterator[Path]:

@@ -1,0 +1,1 @@
+"""Susceptibility models. All are scikit-learn estimators, found by name in ``catalogue``."""
