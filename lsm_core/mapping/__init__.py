@@ -1,0 +1,1 @@
+"""From scores to zones, and maps of how far to trust them."""

@@ -1,0 +1,1 @@
+"""Folds, and the scores of held-out rows."""
