@@ -1,0 +1,1 @@
+"""Write results in the formats that GIS programs and spreadsheets open."""

@@ -1,0 +1,304 @@
+"""What every model of a study shares: its factors, rows, folds and class counts."""
+
+from __future__ import annotations
+
+import copy
+import datetime
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from lsm_core.binning import classify
+from lsm_core.errors import InputError, unknown
+from lsm_core.factor import Factors
+from lsm_core.grid import WHOLE, Grid
+from lsm_core.input_check import InputCheck
+from lsm_core.inputs import Inputs, load_inputs
+from lsm_core.io.samples import SampleTable, read_samples
+from lsm_core.memo import Memo, cached_property
+from lsm_core.models.class_counts import ClassCounts, class_table, count_classes
+from lsm_core.sampling import Sample, training_sample, whole_sample
+from lsm_core.settings import Settings
+from lsm_core.units.cells import Cells, Conditions
+from lsm_core.units.choose import mapping_units
+from lsm_core.units.rows import Rows, rows_of_table, rows_on_grid
+from lsm_core.validation.folds import Folds, Split, fold_split, make_folds, paper_split
+from lsm_core.work import for_each
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+    from lsm_core.screening.methods import Screened
+
+_FILES = {
+    "dem",
+    "boundary",
+    "grid_crs",
+    "resolution",
+    "terrain",
+    "landslides",
+    "samples",
+    "factors",
+}
+_MEGABYTE = 1 << 20
+
+
+class Part(NamedTuple):
+    """The name of a split. "training" is the whole study, from which the maps are made."""
+
+    validation: Literal["training", "spatial", "random", "paper"] = "training"
+    fold: int = 0
+
+
+EVERYTHING = Part()
+
+
+class Setup:
+    """A study's inputs under its settings. ``Study`` adds the running of models."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.source: Inputs | SampleTable = (
+            read_samples(settings.samples) if settings.samples else load_inputs(settings)
+        )
+        self.memo, self.map_memo = Memo(400 * _MEGABYTE), Memo(400 * _MEGABYTE)
+        self._check_settings()
+
+    def changed(self, **changes: Any) -> Self:
+        """The same study with other settings, such as ``sampling={"buffer": 500}``.
+
+        Unless its files change, it shares everything that has been computed so far.
+        """
+        settings = self.settings.changed(**changes)
+        if _files(settings) != _files(self.settings):
+            return type(self)(settings)
+        other = copy.copy(self)
+        other.__dict__ = {name: vars(self)[name] for name in ("source", "memo", "map_memo")}
+        other.settings = settings
+        other._check_settings()
+        return other
+
+    def _check_settings(self) -> None:
+        settings = self.settings
+        for name in set(settings.without) - set(self.described):
+            raise unknown("factor", name, self.described)
+        needs_a_map = (
+            settings.sampling.buffer,
+            settings.sampling.lattice,
+            settings.unit.kind != "cell",
+        )
+        needs_a_map += settings.validation.independent, settings.validation.test_from  # type: ignore[assignment]
+        if not self.has_maps and any(needs_a_map):
+            raise InputError(
+                "a study from a table has its rows already: it takes no buffer, lattice, slope "
+                "units or second inventory. Remove those settings."
+            )
+
+    @property
+    def check(self) -> InputCheck:
+        """What was read from each file, and what was left out."""
+        return self.source.check
+
+    @property
+    def described(self) -> Factors:
+        """The kind, units, group and legend of every factor, on or off."""
+        return self.source.factors
+
+    @property
+    def names(self) -> list[str]:
+        """The factors that are switched on."""
+        if names := [name for name in self.described if name not in self.settings.without]:
+            return names
+        raise InputError("every factor is switched off. Switch on at least one.")
+
+    @property
+    def has_maps(self) -> bool:
+        return isinstance(self.source, Inputs)
+
+    @property
+    def inputs(self) -> Inputs:
+        if not isinstance(self.source, Inputs):
+            raise InputError("a study from a table has no maps. For maps, give a DEM or rasters.")
+        return self.source
+
+    @property
+    def grid(self) -> Grid:
+        return self.inputs.grid
+
+    @property
+    def dated(self) -> list[str]:
+        """The factors that change with the date, on or off."""
+        return list(self.inputs.series) if self.has_maps else []
+
+    @cached_property
+    def units(self) -> Cells:
+        return self.memo.get(
+            ("units", repr(self.settings.unit)),
+            lambda: mapping_units(self.inputs, self.settings.unit),
+        )
+
+    @cached_property
+    def landslides(self) -> gpd.GeoDataFrame:
+        """The inventory that models learn from."""
+        landslides = self.inputs.landslides
+        return landslides.drop(self.independent.index) if self._test_from else landslides
+
+    @cached_property
+    def independent(self) -> Any:
+        """The second inventory, or the landslides from ``test_from`` on; else None."""
+        if not self._test_from:
+            return self.inputs.independent if self.has_maps else None
+        later = self.inputs.landslides["date"] >= pd.Timestamp(self._test_from)
+        if later.all() or not later.any():
+            raise InputError(
+                f"test_from = {self._test_from} must have dated landslides on both sides of it."
+            )
+        return self.inputs.landslides[later]
+
+    @property
+    def _test_from(self) -> datetime.date | None:
+        return self.settings.validation.test_from
+
+    @cached_property
+    def map_date(self) -> datetime.date | None:
+        """The date that maps show: as set, or else the commonest date of the landslides."""
+        if self.settings.map_date or not self.dated:
+            return self.settings.map_date
+        dates = self.inputs.landslides["date"].dt.floor("D")
+        covered = [dates.isin(series.dates) for series in self.inputs.series.values()]
+        return dates[np.all(covered, axis=0)].mode().iloc[0].date()
+
+    def conditions(self, date: datetime.date | None = None, **held: float) -> Conditions:
+        """The conditions of a map: the ``map_date``, unless another is given."""
+        date = date or self.map_date
+        for name in set(self.dated) & set(self.names) - set(held):
+            if pd.Timestamp(date) not in (dates := self.inputs.series[name].dates):
+                raise InputError(
+                    f"{name} has no total for {date}. Its totals run from {dates[0]:%Y-%m-%d} to "
+                    f"{dates[-1]:%Y-%m-%d}, less any gaps. Choose a date that it has."
+                )
+        return Conditions(date, held)
+
+    @cached_property
+    def _rows_key(self) -> str:
+        sampling, settings = self.settings.sampling, self.settings
+        drawn_by = sampling.ratio, sampling.buffer, sampling.lattice, settings.seed
+        return repr((settings.unit, drawn_by, self._test_from))
+
+    @cached_property
+    def rows(self) -> Rows:
+        """A row per landslide, and an even sample of the surveyed area."""
+        if isinstance(source := self.source, SampleTable):
+            return self.memo.get("rows", lambda: rows_of_table(source))
+        return self._rows_for("rows", self.landslides, source.surveyed)
+
+    @cached_property
+    def independent_rows(self) -> Rows:
+        """The same for the independent landslides. An undated one takes the ``map_date``."""
+        dates = self.independent["date"].fillna(pd.Timestamp(self.map_date))
+        region = self.inputs.surveyed if self._test_from else self.inputs.mapped
+        return self._rows_for(str(self.map_date), self.independent.assign(date=dates), region)
+
+    def _rows_for(self, label: str, landslides: gpd.GeoDataFrame, region: Any) -> Rows:
+        sampling, seed = self.settings.sampling, self.settings.seed
+        return self.memo.get(
+            (label, self._rows_key),
+            lambda: rows_on_grid(self.units, landslides, region, sampling, seed),
+        )
+
+    @cached_property
+    def folds_key(self) -> str:
+        validation = self.settings.validation
+        return repr((self._rows_key, validation.folds, validation.blocks, validation.block_size))
+
+    @cached_property
+    def folds(self) -> Folds:
+        validation, seed = self.settings.validation, self.settings.seed
+        return self.memo.get(self.folds_key, lambda: make_folds(self.rows, validation, seed))
+
+    def split(self, part: Part) -> Split:
+        rows, settings = self.rows, self.settings
+        if part.validation == "training":
+            evenly = rows.landslide | rows.area
+            return Split(np.ones(len(rows), bool), evenly, evenly)
+        if part.validation == "paper":
+            share = settings.validation.paper_holdout or 0.3
+            return paper_split(rows, share, settings.sampling.ratio or 1, settings.seed)
+        return fold_split(rows, getattr(self.folds, part.validation), part.fold)
+
+    def key_of(self, part: Part) -> str:
+        """Equal for two studies in which a split has the same rows, drawn in the same way."""
+        by_part = {"training": "", "paper": self.settings.validation.paper_holdout}
+        cut_by = by_part.get(part.validation, self.folds_key)
+        return repr((part, cut_by, self._rows_key, self.settings.sampling, self.settings.classes))
+
+    def seed_of(self, part: Part) -> list[int]:
+        return [self.settings.seed, part.fold, *part.validation.encode()]
+
+    def sample(self, ratio: float = 1, part: Part = EVERYTHING) -> Sample:
+        """The training rows, with ``ratio`` non-landslides per landslide unless the study says.
+
+        A study from a table keeps all of its rows.
+        """
+        sampling, train = self.settings.sampling, self.split(part).train
+        wanted = sampling.ratio or (ratio if self.has_maps else None)
+        return training_sample(self.rows, train, self.names, sampling, wanted, self.seed_of(part))
+
+    def screen(self, method: str, part: Part = EVERYTHING, names: Any = None) -> Screened:
+        """Screen the factors that are on, or ``names``, on the training rows."""
+        from lsm_core.screening.methods import screen
+
+        def compute() -> Screened:
+            sample, brief = self.sample(1, part), part != EVERYTHING
+            X = sample.X[names or self.names]
+            return screen(method, X, sample.y, self.described, self.settings, brief)
+
+        limits = self.settings.screening.model_copy(update={"method": ()})
+        return self.memo.get(
+            (self.key_of(part), repr((method, limits, self.names, names))), compute
+        )
+
+    def screenings(self, part: Part = EVERYTHING) -> list[Screened]:
+        """The study's own screening methods, each applied to what the one before has kept."""
+        done: list[Screened] = []
+        for method in self.settings.screening.method:
+            done.append(self.screen(method, part, done[-1].kept if done else None))
+        return done
+
+    def counts(self, name: str, part: Part = EVERYTHING) -> ClassCounts:
+        """A factor's classes, with the training region's landslides and area in each.
+
+        Maps and the class table count every surveyed cell. Folds, and dated factors, count the
+        even sample of the area.
+        """
+
+        def compute() -> ClassCounts:
+            region, rows = self.split(part).region, self.rows
+            dates = self.settings.sampling.dates
+            sample = whole_sample(rows, region, [name], dates, self.seed_of(part))
+            values, cell_km2 = sample.X[name].to_numpy(), self.cell_km2
+            area, row_km2 = values[~sample.y], rows.row_km2
+            if cell_km2 and part.validation in ("training", "paper") and name not in self.dated:
+                area = self.units.factor_map(name, Conditions())[self.inputs.surveyed[WHOLE]]
+                row_km2 = cell_km2
+            classes = classify(self.described[name], area, self.settings.classes)
+            return count_classes(classes, values[sample.y], area, row_km2, cell_km2)
+
+        if name not in self.described:
+            raise unknown("factor", name, self.described)
+        return self.memo.get((self.key_of(part), "counts", name), compute)
+
+    @property
+    def cell_km2(self) -> float | None:
+        return self.grid.cell_km2 if self.has_maps else None
+
+    @cached_property
+    def classes(self) -> pd.DataFrame:
+        """Each class's area, landslides and bivariate weights, as in classes.csv."""
+        counts = for_each(self.counts, self.names, "Counting classes")
+        return pd.concat(map(class_table, counts), ignore_index=True)
+
+
+def _files(settings: Settings) -> tuple:
+    return settings.model_dump(include=_FILES), settings.validation.independent
