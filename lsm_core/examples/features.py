@@ -35,7 +35,7 @@ def rivers(heights: np.ndarray, grid: Grid) -> gpd.GeoDataFrame:
 
 def roads(random: Generator, heights: np.ndarray, grid: Grid) -> gpd.GeoDataFrame:
     """The easiest ways from towns to the county seat, then from villages and farms to those."""
-    step = max(2, min(grid.shape) // 700)
+    step = max(2, min(grid.shape) // 500)
     coarse = resized(heights, (grid.shape[0] // step, grid.shape[1] // step))
     gradient = np.hypot(*np.gradient(coarse, step * grid.resolution))
     effort = (1 + 40 * gradient**2) * np.exp(0.4 * smooth_noise(random, coarse.shape, 12))
@@ -97,10 +97,10 @@ def faults(random: Generator, grid: Grid) -> gpd.GeoDataFrame:
 
 def geology(random: Generator, grid: Grid) -> gpd.GeoDataFrame:
     """Lenses of rock in folded belts. Texture and structure differ on about 1% of the area."""
-    units = _patches(random, grid, km2_each=3, elongation=4)
+    units = _patches(random, grid, elongation=4)
     centres = units.centroid
     across = ((centres.x + 1j * centres.y).to_numpy() / STRIKE).imag
-    belt = min(2500, grid.shape[0] * grid.resolution / 8)
+    belt = grid.shape[0] * grid.resolution / 10
     units["stratum"] = np.take(STRATA, (across // belt).astype(int), mode="wrap")
     units["rock_type"] = random.permutation(np.resize(ROCKS, len(units)))
     textures = random.permutation(np.arange(len(units)) % len(STRUCTURE_OF_TEXTURE))
@@ -113,7 +113,7 @@ def geology(random: Generator, grid: Grid) -> gpd.GeoDataFrame:
 
 def soils(random: Generator, heights: np.ndarray, grid: Grid) -> gpd.GeoDataFrame:
     """Soils that follow height loosely, from paddies up to mountain soils."""
-    units = _patches(random, grid, km2_each=4, elongation=1)
+    units = _patches(random, grid, elongation=1)
     inside = units.representative_point()
     height = heights.ravel()[grid.cells_at(inside.x, inside.y)]
     rank = (np.log(height) + random.normal(0, 0.5, len(units))).argsort().argsort()
@@ -127,16 +127,17 @@ def _places(random: Generator, grid: Grid, count: int, beyond: float = 0) -> np.
     return x + 1j * random.uniform(south - beyond, north + beyond, count)
 
 
-def _patches(random: Generator, grid: Grid, km2_each: float, elongation: float) -> gpd.GeoDataFrame:
+def _patches(random: Generator, grid: Grid, elongation: float) -> gpd.GeoDataFrame:
     """Polygons that cover the grid: Voronoi cells, drawn out along the strike and then bent."""
-    count = max(200, round(grid.size * grid.cell_km2 / km2_each))
+    count = max(200, round(grid.size**0.5 / 3))  # a larger county has a more general map
     width = np.sqrt(grid.size / count) * grid.resolution
     seeds = _places(random, grid, count, beyond=width) / STRIKE
     points = shapely.multipoints(np.column_stack([seeds.real / elongation, seeds.imag]))
-    cells = shapely.get_parts(shapely.voronoi_polygons(points, extend_to=points.buffer(width * 5)))
+    reach = points.envelope.buffer(5 * width)
+    cells = shapely.get_parts(shapely.voronoi_polygons(points, extend_to=reach))
     lengths = width * np.geomspace(0.6, 14, 24)
     waves = 2 * np.pi / lengths * np.exp(2j * np.pi * random.random(24))
-    pushes = 0.022 * lengths * np.exp(2j * np.pi * random.random(24))
+    pushes = 0.03 * lengths * np.exp(2j * np.pi * random.random(24))
 
     def bend(xy: np.ndarray) -> np.ndarray:
         places = (xy[:, 0] * elongation + 1j * xy[:, 1]) * STRIKE

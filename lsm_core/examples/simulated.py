@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import edt
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -24,9 +23,11 @@ from scipy.special import expit
 from lsm_core.errors import InputError
 from lsm_core.examples import features, landscape, weather, write_study_file
 from lsm_core.factors import surface
+from lsm_core.factors.proximity import distance_to
 from lsm_core.factors.rainfall import RainSeries, rainfall_factor
-from lsm_core.grid import Grid
-from lsm_core.settings.sources import Rainfall
+from lsm_core.grid import WHOLE, Grid
+from lsm_core.io.vectors import Vectors
+from lsm_core.settings.sources import Rainfall, Source
 
 DRIVERS = ("slope", "rock_type", "road_distance", "ndvi", "rainfall")
 """The factors that the truth depends on. Others can at most stand in for these."""
@@ -158,15 +159,13 @@ def _write_ground(folder: Path, random: Generator, grid: Grid) -> np.ndarray:
         _write_vector(folder / f"{name}.gpkg", shapes)
     dem: Any = heights  # indexed as a cached layer is
     slope = np.vstack([surface.evaluate(surface.slope, dem, grid, b) for b in grid.blocks()])
-    to_road = edt.edt(~_covered(maps["roads"], grid)) * grid.resolution
+    roads = Source(path=folder / "roads.gpkg")
+    to_road = distance_to(Vectors(roads.path, roads, grid))[WHOLE]
     ndvi = features.vegetation(random, slope, to_road)
     _write_bands(folder, ndvi, grid)
-    weak = _covered(maps["geology"][maps["geology"]["rock_type"].isin(WEAK_ROCKS)], grid)
+    weak_units = maps["geology"].geometry[maps["geology"]["rock_type"].isin(WEAK_ROCKS)]
+    weak = rasterize(weak_units, grid.shape, transform=grid.transform, dtype="uint8") > 0
     return ground_log_odds(slope, weak, to_road, ndvi)
-
-
-def _covered(shapes: gpd.GeoDataFrame, grid: Grid) -> np.ndarray:
-    return rasterize(shapes.geometry, grid.shape, transform=grid.transform, dtype="uint8") > 0
 
 
 def _write_bands(folder: Path, ndvi: np.ndarray, grid: Grid) -> None:

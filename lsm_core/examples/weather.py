@@ -41,7 +41,7 @@ def hourly_rain(random: Generator, grid: Grid) -> xr.Dataset:
 
 def _daily_rain(random: Generator, shape: tuple[int, int]) -> np.ndarray:
     spells = smooth_noise(random, (1, len(DAYS)), 6)[0]
-    season = 1 + 0.5 * np.cos(2 * np.pi * (DAYS.dayofyear.to_numpy() - 165) / 365)
+    season = 1 + 0.5 * np.cos(2 * np.pi * (DAYS.day_of_year.to_numpy() - 165) / 365)
     daily = np.zeros((len(DAYS), *shape))
     for day in np.flatnonzero(spells > 0.4):
         daily[day] = random.gamma(2, 3.5) * season[day] * _pattern(random, shape, 0.3)

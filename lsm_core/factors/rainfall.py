@@ -15,10 +15,11 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from lsm_core.cache import Layer, cached_blocks, cached_file, checksum
+from lsm_core.cache import Layer, cached_blocks, cached_file
 from lsm_core.errors import InputError
 from lsm_core.factor import Factor
 from lsm_core.grid import Grid, Window
+from lsm_core.io.files import content_key
 from lsm_core.settings.sources import Rainfall
 
 if TYPE_CHECKING:
@@ -36,20 +37,13 @@ def rainfall_factor(name: str, entry: Rainfall, grid: Grid) -> tuple[Factor, Lay
             f"{entry.rainfall[0].name} holds monthly means, which give no {entry.days}-day total. "
             "Remove days for the mean annual total, or use an hourly or daily product."
         )
-    reading = entry.product, entry.days, entry.variable, entry.crs, entry.nodata
-    key = "rainfall", sorted(map(checksum, entry.rainfall)), reading, grid
+    key = "rainfall", content_key(entry), grid
     path = cached_file(key, ".npz", partial(_write_totals, entry, grid))
     with np.load(path) as saved:
         series = RainSeries(path.stem, entry.days or 365, grid, **saved)
     total = f"{entry.days}-day total" if entry.days else "mean annual total"
-    factor = Factor(
-        name,
-        units="mm",
-        group=entry.group or "water and weather",
-        source=f"{total} from {_listed([path.name for path in entry.rainfall])} ({entry.product})",
-        breaks=entry.breaks,
-        rising=bool(entry.days) if entry.rising is None else entry.rising,
-    )
+    source = f"{total} from {_listed([path.name for path in entry.rainfall])} ({entry.product})"
+    factor = Factor(name, units="mm", group="water and weather", source=source, rising=True)
     return factor, series if entry.days else series.layer(series.dates[0])
 
 
