@@ -1,4 +1,6 @@
 import os
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -24,3 +26,37 @@ def data():
     if not os.environ.get("LSM_DATA_DIR"):
         pytest.skip("needs real data: set LSM_DATA_DIR to the folder that holds it")
     return Path(os.environ["LSM_DATA_DIR"]).resolve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium. It closes with the module, since Playwright holds an event loop."""
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if not program:
+        pytest.skip("needs a browser: put chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    quiet = [
+        *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+        *("--disable-background-networking", "--disable-component-update"),
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.fixture
+def page(browser):
+    """A Playwright page that lists its console ``errors``, and blocks and lists the requests
+    that it makes ``outside`` this machine."""
+    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+        page = context.new_page()
+        page.errors, page.outside = [], []
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+        page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
+
+        def block(route):
+            page.outside.append(route.request.url)
+            route.abort()
+
+        context.route(re.compile(r"^https?://(?!(127\.0\.0\.1|localhost|\[::1\])[:/])"), block)
+        yield page
