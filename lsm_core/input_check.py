@@ -32,7 +32,7 @@ class InputCheck:
         notes: Iterable[str],
     ) -> "InputCheck":
         return cls(
-            pd.DataFrame(layers, columns=COLUMNS).fillna(dict.fromkeys(COLUMNS[:-1], "")),
+            pd.DataFrame([dict.fromkeys(COLUMNS[:-1], "") | r for r in layers], columns=COLUMNS),
             pd.DataFrame([row for row in left_out if row[1]], columns=["what", "count", "reason"]),
             list(dict.fromkeys(notes)),
             overview,

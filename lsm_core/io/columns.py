@@ -1,20 +1,19 @@
 """Find a table's columns: by the name that the user gives, or by what they seem to hold."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
 import pandas as pd
 
 from lsm_core.errors import InputError, unknown
-from lsm_core.io.values import NO, YES, as_text
+from lsm_core.io.values import NO, YES, as_text, tidy
 from lsm_core.settings.sources import FileOptions
 
 _AXES = {
     "x": r"x|lon|long|lng|longitud|longitude|easting|(point|utm|coord) x|x ?coord\w*|经度",
     "y": r"y|lat|latitud|latitude|northing|(point|utm|coord) y|y ?coord\w*|纬度",
 }
-_ID = r"\b(f|o|g|u|uu|object|unique|point)?id\b|^(unnamed \d+|no\.?|nr|row|serial|序号|编号)$"
+_ID = r"\b(f|o|g|u|uu|object|unique|point)?id\b|^(unnamed \d+|no|nr|row|serial|序号|编号)$"
 _CALENDAR = r"(\w+ )?date|datetime|time(stamp)?|year|month|day|fecha( hora)?|mes|datum|日期"
 _WRITTEN_DATE = r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}"
 _LABEL = r"slide|\b(ls|lsl\w*|label|target|class|presence|occurrence|si no)\b|滑坡"
@@ -22,7 +21,7 @@ _LABEL = r"slide|\b(ls|lsl\w*|label|target|class|presence|occurrence|si no)\b|�
 
 def plain(name: object) -> str:
     """A name without its letter case, underscores and stray spaces."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", str(name))).strip().casefold()
+    return tidy(str(name).replace("_", " ")).casefold().rstrip(".")
 
 
 def match_name(name: str, names: Iterable[str], what: str) -> str:
@@ -48,11 +47,12 @@ def rows_where(table: pd.DataFrame, options: FileOptions, file: str) -> pd.DataF
     """Apply ``where``. Letter case does not matter, and true, yes and 1 are one value."""
     for name, wanted in options.where.items():
         values = column(table, name, file)
-        table = table[_spelt(values).isin(_spelt(pd.Series(wanted, dtype=object)))]
+        spelt = _spelt(pd.Series([*wanted, *values], dtype=object))
+        table = table[spelt[len(wanted) :].isin(spelt[: len(wanted)]).to_numpy()]
         if table.empty:
             raise InputError(
                 f"no row of {file} has {name} = {' or '.join(map(repr, wanted))}. Correct where: "
-                f"the column holds {', '.join(as_text(values).dropna().unique()[:12])}."
+                f"the column holds {', '.join(as_text(values).dropna().unique()[:12]) or 'none'}."
             )
     return table
 
@@ -60,8 +60,10 @@ def rows_where(table: pd.DataFrame, options: FileOptions, file: str) -> pd.DataF
 def _spelt(values: pd.Series) -> pd.Series:
     text = as_text(values).map(plain, na_action="ignore")
     # A lone letter is an answer only among answers: elsewhere T and Y may be two kinds of slide.
-    least = 1 if text.dropna().isin(YES | NO).all() else 2
-    yes, no = ({word for word in words if len(word) >= least} for words in (YES, NO))
+    least = 1 if text.dropna().isin(YES | NO | {"0", "1"}).all() else 2
+    yes, no = (
+        {word for word in words if len(word) >= least or word in "是否"} for words in (YES, NO)
+    )
     return text.mask(text.isin(yes), "1").mask(text.isin(no), "0")
 
 

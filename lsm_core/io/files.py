@@ -11,6 +11,9 @@ from lsm_core.cache import cached_file, checksum
 from lsm_core.errors import InputError
 from lsm_core.settings.sources import FactorEntry, FileOptions
 
+SETTLED_SECONDS = 2.5
+"""Some file systems keep time to 2 s, and would hide a second change within that tick."""
+
 _WORLD = (".prj", ".wld")
 _SIDECARS = {
     ".shp": (".shx", ".dbf", ".prj", ".cpg"),
@@ -55,8 +58,10 @@ def _checksum(path: Path) -> str:
     """A file that has not been touched since it was last read is not read again."""
     try:
         stat = path.stat()
-        # Some file systems keep time to 2 s, and would hide a second change within that tick.
-        if time.time() - max(stat.st_mtime, stat.st_ctime) < 2.5 or stat.st_size < 1 << 20:
+        if (
+            time.time() - max(stat.st_mtime, stat.st_ctime) < SETTLED_SECONDS
+            or stat.st_size < 1 << 20
+        ):
             return checksum(path)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None

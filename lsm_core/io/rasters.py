@@ -108,7 +108,7 @@ def opened(path: Path, layer: str | None = None) -> Iterator[rasterio.DatasetRea
             raise InputError(f"{path.name} holds several grids. Set layer to one of {[*parts]}.")
         with rasterio.open(parts[layer]) as file:
             yield file
-    except (RasterioError, zipfile.BadZipFile) as error:
+    except RasterioError as error:
         raise InputError(
             f"cannot read {path.name} as a raster: it is empty, cut short or of another kind. "
             f"Download or export it again. ({error.__cause__ or error})"
@@ -128,6 +128,8 @@ def _address(path: Path) -> str | Path:
 
 def zipped(path: Path, suffixes: set[str]) -> list[str]:
     """The names in an archive that have these suffixes, without macOS's shadows of them."""
+    if not zipfile.is_zipfile(path):
+        raise InputError(f"{path.name} is empty, cut short or no zip file. Download it again.")
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not Path(name).name.startswith("._")]
     return [name for name in names if Path(name).suffix.lower() in suffixes]

@@ -177,6 +177,8 @@ def _warped(mosaic: Mosaic, method: Resampling, block: Grid) -> np.ndarray:
         return np.full(block.shape, np.nan, np.float32)
     t = first.transform
     x, y = apply(t, np.array(columns.start), np.array(rows.start))
+    if first.crs.is_geographic and x > 180:
+        x = x - 360
     transform = Affine(t.a, t.b, float(x), t.d, t.e, float(y))
     return _reproject(_read(mosaic, rows, columns), first.crs, transform, method, block)
 

@@ -41,7 +41,6 @@ from lsm_core.io.values import (
     as_text,
     class_codes,
     is_void,
-    looks_numeric,
     numbers,
 )
 from lsm_core.settings.sources import FactorEntry, Samples
@@ -171,7 +170,7 @@ def why_no_factor(cells: pd.Series, landslide: np.ndarray, named: bool = False) 
         return None
     if any(axis_columns([name], axis) for axis in "xy"):
         return "is a coordinate, which x and y can name for spatial validation"
-    is_text = known.dtype == object and looks_numeric(known).mean() < 0.5
+    is_text = _is_text(known)
     if is_calendar(name) or date_columns(cells.to_frame()):
         return "is a date"
     steps = np.diff(known) if known.dtype == float else np.zeros(1)
@@ -184,8 +183,13 @@ def why_no_factor(cells: pd.Series, landslide: np.ndarray, named: bool = False) 
     return None
 
 
+def _is_text(cells: pd.Series) -> bool:
+    """A column of mostly figures is numbers with slips in it, such as "12 m", and not names."""
+    return cells.dtype == object and cells.dropna().str.match(r"\W*\d").mean() < 0.5
+
+
 def _copies(cells: pd.Series, landslide: np.ndarray) -> bool:
-    """Whether one side has a single value, or a blank, that the other never has: as an area does."""
+    """Whether one side has one value, or a blank, that the other never has, as an area does."""
     codes = pd.factorize(cells)[0]
     sides = set(codes[landslide]), set(codes[~landslide])
     return sides[0].isdisjoint(sides[1]) and min(map(len, sides)) == 1
@@ -199,11 +203,7 @@ def _factor(
     kind: Kind = "circular" if role == "circular" else "categorical"
     if cells.dtype == object and cells.dropna().str.casefold().isin(YES | NO).all():
         cells = answers(cells, file)
-    if (
-        cells.dtype == object
-        and role != "circular"
-        and (role or looks_numeric(cells.dropna()).mean() < 0.5)
-    ):
+    if (role == "categorical" and cells.dtype == object) or (not role and _is_text(cells)):
         values, legend = class_codes(cells)
     else:
         values = _without_voids(numbers(cells, file), source.nodata, notes)

@@ -11,13 +11,15 @@ import pandas as pd
 
 from lsm_core.errors import InputError
 from lsm_core.io.columns import columns_named, match_name, plain, rows_where
-from lsm_core.io.values import decimal_marks, looks_numeric, with_mark
+from lsm_core.io.values import decimal_marks, looks_numeric, tidy, with_mark
 from lsm_core.settings.sources import FileOptions
 
 EXCEL_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *EXCEL_SUFFIXES}
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp1251"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
 _BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "<null>", "<na>", "nodata"}
+_BLANKS |= {"#div/0!", "#value!", "#num!", "#ref!", "#null!", "inf", "-inf"}
+_TOTALS = {"total", "totals", "sum", "mean", "average", "grand total", "合计", "总计"}
 
 
 def read_table(path: Path, options: FileOptions) -> pd.DataFrame:
@@ -26,9 +28,10 @@ def read_table(path: Path, options: FileOptions) -> pd.DataFrame:
     A column in which every cell is plainly a number is float; any other is text. Blanks are NaN.
     """
     is_excel = path.suffix.lower() in EXCEL_SUFFIXES
-    rows = _excel_rows(path, options.layer) if is_excel else _text_rows(path, options.encoding)
+    rows = _excel_rows(path, options) if is_excel else _text_rows(path, options.encoding)
+    width = max(map(len, rows), default=0)
     cells = pd.DataFrame(
-        [[" ".join(cell.split()) or None for cell in row] for row in rows],
+        [[tidy(cell) or None for cell in row] + [None] * (width - len(row)) for row in rows],
         index=range(1, len(rows) + 1),
         dtype=object,
     ).dropna(how="all")
@@ -37,15 +40,16 @@ def read_table(path: Path, options: FileOptions) -> pd.DataFrame:
 
 
 def _text_rows(path: Path, encoding: str | None) -> list[list[str]]:
-    from charset_normalizer import from_path
-    from clevercsv import Detector
+    import chardet
+    from clevercsv import Detector, Error
 
     try:
-        text = (
-            path.read_text(encoding).removeprefix("\ufeff")
-            if encoding
-            else str(from_path(path, cp_isolation=_ENCODINGS, threshold=1).best() or "")
-        )
+        raw = path.read_bytes()
+        if not encoding:
+            encoding = chardet.detect(raw, max_bytes=1 << 30, include_encodings=_ENCODINGS)[
+                "encoding"
+            ]
+        text = raw.decode(encoding or "utf-8").removeprefix("\ufeff")
         start = "\n".join(text.splitlines()[:60])
         dialect = Detector().detect(start, delimiters=[",", ";", "\t", "|"], method="consistency")
         separator = (dialect and dialect.delimiter) or ","
@@ -53,13 +57,13 @@ def _text_rows(path: Path, encoding: str | None) -> list[list[str]]:
         return list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False))
     except (UnicodeError, LookupError):
         raise InputError(
-            f"{path.name} is not {encoding} text. Correct or remove encoding."
+            f"{path.name} is not {encoding or 'plain'} text. Save it as CSV UTF-8, or set encoding."
         ) from None
-    except (OSError, csv.Error) as error:
+    except (OSError, Error, csv.Error) as error:
         raise InputError(f"cannot read {path.name} as a table ({error}). Save it as CSV.") from None
 
 
-def _excel_rows(path: Path, sheet: str | None) -> list[list[str]]:
+def _excel_rows(path: Path, options: FileOptions) -> list[list[str]]:
     try:
         book = pd.read_excel(
             path, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
@@ -69,11 +73,11 @@ def _excel_rows(path: Path, sheet: str | None) -> list[list[str]]:
             f"cannot read {path.name}: it is empty, cut short or in an older format. "
             "Save it again as .xlsx or CSV."
         ) from None
-    sheets = {name: cells for name, cells in book.items() if cells.size}
-    if not sheets:
-        return []
-    cells = sheets[choose_layer(list(sheets), sheet, path.name)]
-    return cells.fillna("").map(str).to_numpy().tolist()
+    sheets = {name: cells.fillna("").map(str) for name, cells in book.items() if cells.size}
+    wanted = set(map(plain, columns_named(options)))
+    likely = [name for name in sheets if wanted <= set(sheets[name].head(40).map(plain).stack())]
+    names = list(sheets) if options.layer or not likely else likely
+    return sheets[choose_layer(names, options.layer, path.name)].values.tolist() if names else []
 
 
 def choose_layer(names: list[str], layer: str | None, file: str) -> str:
@@ -97,6 +101,8 @@ def _under_header(path: Path, cells: pd.DataFrame, options: FileOptions) -> pd.D
         )
     header, body = cells.loc[row], cells.loc[row + 1 :]
     body = body[~(body == header).loc[:, header.notna()].all(axis=1)]  # files that were joined
+    while len(body) and plain(body.iloc[-1].dropna().iloc[0]).rstrip(":") in _TOTALS:
+        body = body.iloc[:-1]
     width = header.last_valid_index() + 1
     if (
         len(spilt := body.iloc[:, width:].dropna(how="all"))

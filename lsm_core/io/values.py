@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import datetime
 import re
+import unicodedata
 from contextlib import suppress
 
 import numpy as np
@@ -85,12 +86,17 @@ def numbers(column: pd.Series, file: str) -> pd.Series:
     )
 
 
+def tidy(text: str) -> str:
+    """One spelling of accents and full-width letters, and no stray spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def as_text(column: pd.Series) -> pd.Series:
     """Names without stray spaces, and whole numbers without a decimal point; blanks stay blank."""
 
     def text(value: object) -> str | None:
         whole = isinstance(value, float) and value.is_integer()
-        return (f"{value:.0f}" if whole else " ".join(str(value).split())) or None
+        return (f"{value:.0f}" if whole else tidy(str(value))) or None
 
     return column.astype(object).map(text, na_action="ignore").astype(object)
 
@@ -105,7 +111,7 @@ def class_codes(names: pd.Series) -> tuple[np.ndarray, dict[int, str]]:
     for name in sorted(names.dropna().unique(), key=lambda name: (order(name), name)):
         # On geological maps, short symbols such as Qa and QA are different units.
         is_word = len(name) > 3 and not re.search(r"\d", name)
-        spellings.setdefault(name.casefold() if is_word else name, []).append(name)
+        spellings.setdefault(name.casefold().rstrip(".") if is_word else name, []).append(name)
     classes = dict(enumerate(spellings.values(), 1))
     codes = names.map({name: code for code, group in classes.items() for name in group})
     counts = names.value_counts()

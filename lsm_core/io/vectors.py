@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-import zipfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -54,7 +53,7 @@ def read_features(path: Path, options: FileOptions, columns: list[str] | None) -
             name = choose_layer(list(layers), options.layer, path.name)
             layers = {name: layers[name]}
         parts = [_read_layer(path, *each, options.encoding, columns) for each in layers.values()]
-    except (DataSourceError, DataLayerError, zipfile.BadZipFile) as error:
+    except (DataSourceError, DataLayerError) as error:
         raise InputError(
             f"cannot read {path.name} as points, lines or polygons: it is empty, cut short or "
             f"of another kind. Download or export it again. ({str(error).partition(';')[0]})"
