@@ -124,7 +124,7 @@ def _fetch(name: str, target: Path, sha256: str) -> None:
 
 
 def _copy_out(source: Path, folder: Path) -> Path:
-    files = sorted(path.name for path in source.iterdir() if not path.name.startswith("."))
+    files = sorted(path.name for path in source.glob("[!.]*.*") if path.is_file())
     present = [file for file in files if (folder / file).exists()]
     same, _, _ = filecmp.cmpfiles(source, folder, present, shallow=False)
     if in_the_way := [file for file in present if file not in same]:

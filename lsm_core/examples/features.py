@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 from numpy.random import Generator
 from scipy import ndimage
@@ -96,7 +97,7 @@ def faults(random: Generator, grid: Grid) -> gpd.GeoDataFrame:
 
 
 def geology(random: Generator, grid: Grid) -> gpd.GeoDataFrame:
-    """Lenses of rock in folded belts. Texture and structure differ on about 1% of the area."""
+    """Lenses of rock in folded belts. Texture and structure differ on 1 to 2% of the area."""
     units = _patches(random, grid, elongation=4)
     centres = units.centroid
     across = ((centres.x + 1j * centres.y).to_numpy() / STRIKE).imag
@@ -104,8 +105,11 @@ def geology(random: Generator, grid: Grid) -> gpd.GeoDataFrame:
     units["stratum"] = np.take(STRATA, (across // belt).astype(int), mode="wrap")
     units["rock_type"] = random.permutation(np.resize(ROCKS, len(units)))
     textures = random.permutation(np.arange(len(units)) % len(STRUCTURE_OF_TEXTURE))
-    shuffled = units.area.sample(frac=1, random_state=random)
-    odd = (shuffled.cumsum().shift(fill_value=0) < 0.008 * shuffled.sum()).sort_index()
+    # Some small units of every texture break the rule, so that no two classes are exact copies.
+    area = units.area.to_numpy()
+    small = area * (area < np.median(area))
+    before = pd.Series(small).groupby(textures).cumsum().to_numpy() - small
+    odd = (small > 0) & (before < 0.01 * area.sum() / len(STRUCTURE_OF_TEXTURE))
     units["texture"] = np.take(list(STRUCTURE_OF_TEXTURE), textures)
     units["structure"] = np.take(list(STRUCTURE_OF_TEXTURE.values()), textures + odd, mode="wrap")
     return units
@@ -116,7 +120,7 @@ def soils(random: Generator, heights: np.ndarray, grid: Grid) -> gpd.GeoDataFram
     units = _patches(random, grid, elongation=1)
     inside = units.representative_point()
     height = heights.ravel()[grid.cells_at(inside.x, inside.y)]
-    rank = (np.log(height) + random.normal(0, 0.5, len(units))).argsort().argsort()
+    rank = (np.log(height) + random.normal(0, 0.8, len(units))).argsort().argsort()
     units["soil"] = np.take(SOILS, rank * len(SOILS) // len(units))
     return units.dissolve("soil", as_index=False)
 

@@ -202,7 +202,8 @@ def _in_millimetres(rain: xr.DataArray, entry: Rainfall) -> xr.DataArray:
     if scale is None:
         raise InputError(
             f"'{rain.name}' is in '{units}', which product = \"{entry.product}\" never is. "
-            '"era5", "era5-land" and "era5-monthly" are in metres; "daily" is in mm per day.'
+            '"era5", "era5-land" and "era5-monthly" are in metres; "daily" is in mm per day. '
+            "Set the right product, or convert other daily data to mm and say so in its units."
         )
     if entry.nodata is not None:
         rain = rain.where(~np.isclose(rain, entry.nodata))
@@ -243,9 +244,10 @@ def _days_of_months(steps: xr.DataArray) -> xr.DataArray:
     months = stamps.to_period("M")
     if not months.is_unique:
         raise InputError(f"it should have one step a month, but {_spacing(stamps)}")
-    if steps.attrs.get("GRIB_stepType") == "accum":
+    as_published = (stamps.day == 1) & stamps.hour.isin([0, 6])
+    if steps.attrs.get("GRIB_stepType") == "accum" or not as_published.all():
         raise InputError(
-            "it holds one hour of each month, from which no total can be had. "
+            "it holds an hour's rain for each month, from which no total can be had. "
             "Download the monthly averaged reanalysis, or every hour of every day."
         )
     dates = pd.date_range(months[0].start_time, months[-1].end_time)

@@ -110,6 +110,7 @@ def test_marks_for_gaps_are_not_rain(tmp_path):
         ([hourly([1] * 20)], {"product": "era5"}, "no whole day"),
         ([RUNNING], {"product": "era5-monthly"}, "one step a month"),
         ([MONTHS], {"product": "era5-land"}, "12 steps on 12 of the 336 days"),
+        ([rain([0] * 12, "2020-01-01 12:00", "MS", "m")], {"product": "era5-monthly"}, "an hour's"),
         ([MONTHS], {}, "is in 'm'"),
         ([rain([1, 2])], {"product": "era5-land"}, "is in 'mm/day'"),
         ([rain([1, 2], step="MS")], {}, "one step a day"),
