@@ -126,4 +126,6 @@ def response(model: Model, X: pd.DataFrame, name: str) -> pd.DataFrame:
     trials[name] = np.repeat(values, len(X))
     scores = model.susceptibility(trials).reshape(len(values), len(X))
     low, high = np.quantile(scores, [0.1, 0.9], axis=1)
-    return pd.DataFrame({"value": values, "score": scores.mean(axis=1), "low": low, "high": high})
+    table = pd.DataFrame({"value": values, "score": scores.mean(axis=1), "low": low, "high": high})
+    table.attrs["factor"] = factor  # so that a plot can name the classes and units
+    return table

@@ -1,0 +1,68 @@
+"""Colours, dashes and words that plots and the report share. Nothing slow is imported here."""
+
+import zlib
+from collections.abc import Iterable
+
+import pandas as pd
+
+from lsm_core.factor import Factor, in_words
+
+BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#a6a6a6", "#222222"
+
+# Okabe and Ito's colours and Paul Tol's, which colour-blind readers can tell apart.
+DISTINCT = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933"),
+    *("#882255", "#44aa99", "#ddcc77", "#117733", "#aa4499", "#663333", "#6699cc", "#ee99aa"),
+    *("#555555", "#997700"),
+)
+_MODELS = (  # in this order, the models of any one recipe lie far apart
+    *("ensemble", "blend", "random_forest", "xgboost", "catboost", "frequency_ratio", "logistic"),
+    *("information_value", "weighted_information_value", "index_of_entropy", "ahp", "cf_ahp"),
+    *("gam", "svm", "mlp", "certainty_factor", "weights_of_evidence", "cf_logistic"),
+)
+_DASHES = ((), (8, 3), (2, 2), (8, 3, 2, 3), (8, 3, 2, 3, 2, 3))
+
+COUNTED = {
+    "training": "Training",
+    "held_out": "Held out",
+    "paper": "Paper's hold-out",
+    "independent": "Independent",
+}
+VALIDATIONS = {"spatial": "Spatial", "random": "Random"} | COUNTED
+STATISTICS = {
+    "pearson": "Strongest association with another factor",
+    "vif": "Variance inflation factor",
+    "gain_ratio": "Gain ratio",
+    "geodetector": "GeoDetector q",
+}
+
+
+def model_colour(name: str) -> str:
+    """A model's colour, the same in every plot, run and variant."""
+    name = name.partition("--")[0]
+    position = _MODELS.index(name) if name in _MODELS else zlib.crc32(name.encode())
+    return DISTINCT[position % len(DISTINCT)]
+
+
+def model_title(label: str) -> str:
+    """'xgboost--no_rainfall' is 'XGBoost (no rainfall)'."""
+    name, _, variant = label.partition("--")
+    return in_words(name) + f" ({in_words(variant).lower()})" * bool(variant)
+
+
+def by_model(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """A result's table, split by the label of the model."""
+    variant = table["variant"].fillna("").astype(str)
+    labels = table["model"].where(variant == "", table["model"] + "--" + variant)
+    return dict(list(table.groupby(labels, sort=False)))
+
+
+def dashes(labels: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    """Each model's dash pattern, in points. It tells variants apart; the first is solid."""
+    variant = {label: label.partition("--")[2] for label in labels}
+    order = list(dict.fromkeys(variant.values()))
+    return {label: _DASHES[order.index(v) % len(_DASHES)] for label, v in variant.items()}
+
+
+def with_units(factor: Factor) -> str:
+    return in_words(factor.name) + f" ({factor.units})" * bool(factor.units)
