@@ -72,22 +72,20 @@ def load_inputs(settings: Settings) -> Inputs:
     if not settings.landslides:
         raise InputError("a study from one table has no grid. Give a dem and [landslides].")
     sums = for_each(lambda path: checksums([path]), settings.paths())
-    faults, inventories = Faults(), {}
+    faults = Faults()
     site, base = _site(settings, faults)
-    surveyed = site.mapped
-    with faults.of("landslides"):
-        inventory = _inventory(settings.landslides, site)
-        if area := settings.landslides.surveyed:
+    surveyed, inventories = site.mapped, {}
+    if area := settings.landslides.surveyed:
+        with faults.of("landslides.surveyed"):
             surveyed = cells_inside(outline(area, site.grid), site.mapped, site.grid)
-            inventory = inventory.on(surveyed, "outside the surveyed area")
-        inventory.require(MIN_LANDSLIDES)
-        inventories["landslides"] = inventory
+    with faults.of("landslides"):
+        found = _inventory(settings.landslides, site).on(surveyed, "outside the surveyed area")
+        inventories["landslides"] = found.at_least(MIN_LANDSLIDES)
     if settings.validation.independent:
         with faults.of("validation.independent"):
-            inventories["independent landslides"] = _inventory(
-                settings.validation.independent, site
-            )
-            inventories["independent landslides"].require(1)
+            later = _inventory(settings.validation.independent, site)
+            later = later.apart_from(found) if inventories else later
+            inventories["independent landslides"] = later.at_least(1)
     derived = _factors(settings, site, faults)
     series = {name: d.values for name, d in derived.items() if not isinstance(d.values, Layer)}
     for name, values in series.items():
@@ -133,9 +131,10 @@ def _site(settings: Settings, faults: Faults) -> tuple[Site, Derived]:
     mapped = cells_inside(boundary, layer, grid)
     summary, origin = summarise(layer, mapped, grid), raster_origin(tiles)
     notes = [*void_notes(tiles, summary, grid), *_boundary_notes(boundary, summary, origin["file"])]
-    with faults.of(name):
-        require_usable(summary, "continuous", origin["file"])
-        notes += _height_notes(tiles, summary) if settings.dem else []
+    if settings.dem or not summary.cells:  # any other raster is judged as a factor
+        with faults.of(name):
+            require_usable(summary, "continuous", origin["file"])
+            notes += _height_notes(tiles, summary)
     if not summary.cells:
         faults.raise_any()
     base = Derived(Factor(name, units="m"), layer, origin, tuple(notes), summary)
@@ -240,7 +239,8 @@ def _check(
     grid, cells = site.grid, base.summary.cells
     landslides = inventories["landslides"].landslides
     rows = [_row(each, cells) for each in [*([base] if site.elevation else []), *derived.values()]]
-    left_out, notes = [], list(base.notes)
+    unmapped = f"outside the boundary or without data in {base.origin['file']}"
+    left_out, notes = [("cells", grid.size - cells, unmapped)], list(base.notes)
     for what, inventory in inventories.items():
         rows.append(_inventory_row(what, inventory))
         left_out += [(what, count, reason) for reason, count in inventory.left_out.items()]

@@ -52,17 +52,11 @@ class Attribute:
         return dict(remembered(("legend", self.key), lambda: list(self._coded[1].items())))
 
     @cached_property
-    def polygons(self) -> tuple[np.ndarray, np.ndarray]:
-        """Shapes and their values. Points each take the ground that is nearest to them."""
-        if POLYGONS in self.vectors.facts["dimensions"]:
-            polygons, owners = self.vectors.polygons
-            values = self._coded[0][owners]
-            return polygons[np.isfinite(values)], values[np.isfinite(values)]
+    def _nearest_ground(self) -> tuple[np.ndarray, np.ndarray]:
+        """The polygon of the ground that is nearest to each point, and the point's value."""
         points = self.points.drop_duplicates(["x", "y"])
-        sites, area = (
-            shapely.multipoints(points[["x", "y"]]),
-            shapely.box(*self.vectors.grid.bounds),
-        )
+        sites = shapely.multipoints(points[["x", "y"]])
+        area = shapely.box(*self.vectors.grid.bounds)
         cells = shapely.get_parts(shapely.voronoi_polygons(sites, extend_to=area, ordered=True))
         return cells if len(points) > 1 else np.array([area]), points["value"].to_numpy()
 
@@ -75,11 +69,20 @@ class Attribute:
         return points
 
     def burnt(self) -> Layer:
-        """The value at each cell's centre. Of polygons that overlap, the smallest wins."""
-        return cached_blocks(("burnt", self.key), self.vectors.grid, self._burn)
+        """The value of the smallest polygon over each cell's centre, or of the nearest point."""
+        vectors, grid = self.vectors, self.vectors.grid
+        if POLYGONS not in vectors.facts["dimensions"]:
+            return cached_blocks(("nearest", self.key), grid, self._nearest)
+        # Burnt once, however many of a map's columns are factors.
+        owners = cached_blocks(("owners", vectors.shapes_key), grid, vectors.owners, np.int32)
+        return cached_blocks(("burnt", self.key), grid, partial(self._of_owners, owners))
 
-    def _burn(self, window: Window) -> np.ndarray:
-        return burn(*self.polygons, self.vectors.grid, window)
+    def _of_owners(self, owners: Layer, window: Window) -> np.ndarray:
+        return np.append(self._coded[0], np.nan).astype(np.float32)[owners[window]]
+
+    def _nearest(self, window: Window) -> np.ndarray:
+        polygons, values = self._nearest_ground
+        return np.append(values, np.nan)[burn(polygons, self.vectors.grid, window)]
 
 
 def between_gauges(gauges: Attribute) -> Layer:

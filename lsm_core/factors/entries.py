@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lsm_core.cache import Layer, cached_blocks
+from lsm_core.cache import Layer
 from lsm_core.errors import InputError
 from lsm_core.factor import Factor, Kind
 from lsm_core.factors import slope_structure
@@ -31,7 +31,7 @@ from lsm_core.factors.summary import Summary, summarise
 from lsm_core.grid import Grid
 from lsm_core.io.files import content_key, remembered
 from lsm_core.io.rasters import RASTER_SUFFIXES, Tiles, describe, read_tiles
-from lsm_core.io.resampling import require_overlap, resampled
+from lsm_core.io.resampling import cached_raster, require_overlap, resampled
 from lsm_core.io.vectors import POINTS, POLYGONS, Vectors
 from lsm_core.settings import sources
 
@@ -94,6 +94,10 @@ def require_usable(summary: Summary, kind: Kind, file: str) -> None:
             f"has {'fractions' if len(summary.codes) <= MAX_CLASSES else 'more values'}, from "
             f'{summary.low:g} to {summary.high:g}. Set kind = "continuous", or reclassify it.'
         )
+    if any(abs(code) >= 2**24 for code in summary.codes):
+        raise InputError(
+            f"{file} has class codes over {2**24:,}, which would merge. Renumber them."
+        )
     if kind == "circular":
         require_degrees(summary.low, summary.high, file)
 
@@ -123,8 +127,8 @@ def void_notes(tiles: Tiles, summary: Summary, grid: Grid) -> tuple[str, ...]:
 
 def raster_layer(tiles: Tiles, kind: Kind, entry: sources.FileOptions, grid: Grid) -> Layer:
     require_overlap(tiles, grid)
-    key = "raster", content_key(entry), kind, grid
-    return cached_blocks(key, grid, partial(resampled, tiles, kind, grid))
+    key = "raster", content_key(entry), kind
+    return cached_raster(key, grid, partial(resampled, tiles, kind, grid))
 
 
 def raster_kind(name: str, entry: sources.Raster, tiles: Tiles) -> Kind:

@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from lsm_core.cache import Layer, cached_blocks
+from lsm_core.cache import Layer
 from lsm_core.errors import InputError
 from lsm_core.grid import Grid, Window
 from lsm_core.io.files import content_key, remembered
 from lsm_core.io.rasters import Tiles, read_tiles
-from lsm_core.io.resampling import require_overlap, resampled
+from lsm_core.io.resampling import cached_raster, require_overlap, resampled
 from lsm_core.settings.sources import FileOptions, Ndvi
 
 SENSORS = {
@@ -45,7 +45,7 @@ def ndvi_layer(entry: Ndvi, grid: Grid) -> tuple[Layer, Tiles]:
         require_overlap(clouds, grid)
         coding = remembered(("clouds", key), lambda: _cloud_coding(clouds, entry.sensor))
     compute = partial(_block, red, nir, clouds, coding, grid)
-    return cached_blocks(("ndvi", key, grid), grid, compute), red
+    return cached_raster(("ndvi", key), grid, compute), red
 
 
 def band_tiles(entry: Ndvi, colour: str) -> Tiles:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-_LEAF = 36
+_LEAF = 400
 """A box of so few cells is not halved again."""
 _PIECES = 50
 """Lines are cut into this many pieces per radius; each is wholly in a circle or out of it."""
@@ -14,10 +14,8 @@ _UNIT = 1_000_000_000
 
 
 @njit(nogil=True, cache=True, inline="always")
-def _away(segments: np.ndarray, i: int | np.integer, x: float, y: float) -> tuple[float, float]:
-    """The vector to a place from the nearest point of segment ``i``."""
-    dx, dy = segments[i, 2] - segments[i, 0], segments[i, 3] - segments[i, 1]
-    px, py = x - segments[i, 0], y - segments[i, 1]
+def _away(dx: float, dy: float, px: float, py: float) -> tuple[float, float]:
+    """The vector to (px, py) from the nearest point of the segment from (0, 0) to (dx, dy)."""
     along = min(max((px * dx + py * dy) / (dx * dx + dy * dy + 1e-30), 0.0), 1.0)
     return px - along * dx, py - along * dy
 
@@ -31,22 +29,43 @@ def _contenders(
     Let a segment lie at distance d in unit direction u, and the nearest one at d₀ in direction
     u₀. Distance is convex, so over a step r the first gains at most r |u − u₀| + r² / 2d₀.
     """
-    least, x0, y0 = np.inf, 0.0, 0.0
-    for i in among:
-        dx, dy = _away(segments, i, x, y)
-        if dx * dx + dy * dy < least:
-            least, x0, y0 = dx * dx + dy * dy, dx, dy
-    d0 = math.sqrt(least) + 1e-9
+    away = np.empty((len(among), 3))
+    for k, i in enumerate(among):
+        x0, y0, x1, y1 = segments[i, 0], segments[i, 1], segments[i, 2], segments[i, 3]
+        dx, dy = _away(x1 - x0, y1 - y0, x - x0, y - y0)
+        d = math.sqrt(dx * dx + dy * dy) + 1e-9
+        away[k, 0], away[k, 1], away[k, 2] = d, dx / d, dy / d
+    d0, east, north = away[away[:, 0].argmin()]
     kept, count = np.empty_like(among), 0
-    for i in among:
-        dx, dy = _away(segments, i, x, y)
-        if dx * dx + dy * dy <= (d0 + 2 * reach) ** 2:
-            d = math.sqrt(dx * dx + dy * dy) + 1e-9
-            turn = math.sqrt((dx / d - x0 / d0) ** 2 + (dy / d - y0 / d0) ** 2)
-            if d - d0 <= reach * turn + reach**2 / (2 * d0) + 1e-6:
-                kept[count] = i
-                count += 1
+    for k, i in enumerate(among):
+        turn = math.sqrt((away[k, 1] - east) ** 2 + (away[k, 2] - north) ** 2)
+        if away[k, 0] - d0 <= min(reach * turn + reach**2 / (2 * d0), 2 * reach) + 1e-6:
+            kept[count] = i
+            count += 1
     return kept[:count]
+
+
+@njit(nogil=True, cache=True, error_model="numpy", fastmath=True)
+def _measure(
+    segments: np.ndarray, among: np.ndarray, x: np.ndarray, y: np.ndarray, metres: np.ndarray
+) -> None:
+    """Try every segment at every cell, along rows so that the processor takes several at once."""
+    least = np.empty(len(x))
+    for row in range(len(y)):
+        least[:] = 1e300
+        for i in among:
+            x0, y0, x1, y1, northing = (
+                segments[i, 0],
+                segments[i, 1],
+                segments[i, 2],
+                segments[i, 3],
+                y[row],
+            )
+            for column in range(len(x)):
+                dx, dy = _away(x1 - x0, y1 - y0, x[column] - x0, northing - y0)
+                least[column] = min(least[column], dx * dx + dy * dy)
+        for column in range(len(x)):
+            metres[row, column] = math.sqrt(least[column])
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -60,14 +79,8 @@ def distances(segments: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         reach = math.hypot(width, height) / 2
         among = _contenders(segments, among, x[left] + width / 2, y[top] - height / 2, reach)
         if len(among) == 1 or (bottom - top) * (right - left) <= _LEAF:
-            for row in range(top, bottom):
-                for column in range(left, right):
-                    least = np.inf
-                    for i in among:
-                        dx, dy = _away(segments, i, x[column], y[row])
-                        least = min(least, dx * dx + dy * dy)
-                    metres[row, column] = math.sqrt(least)
-        elif width > height:
+            _measure(segments, among, x[left:right], y[top:bottom], metres[top:bottom, left:right])
+        elif width > 2 * height:
             boxes.append((top, bottom, left, (left + right) // 2, among))
             boxes.append((top, bottom, (left + right) // 2, right, among))
         else:

@@ -43,13 +43,19 @@ def summarise(layer: Layer, mapped: Layer, grid: Grid, classes: bool = False) ->
     return Summary(**remembered(("summary", layer, mapped, classes), find))
 
 
+def _distinct(values: np.ndarray) -> np.ndarray:
+    """Classes come in long runs, so only the first cell of each is looked at."""
+    bits = values.ravel().view(np.int32)
+    return pd.unique(values.ravel()[np.append(True, bits[1:] != bits[:-1])])
+
+
 def _of_block(layer: Layer, mapped: Layer, classes: bool, window: Window) -> Summary:
     values, inside = layer[window].astype(np.float32, copy=False), mapped[window]
     missing = np.isnan(values)
     used = inside & ~missing
     known = values.ravel() if used.all() else values[used]
     gaps = np.flatnonzero(missing & inside if (missing & inside).any() else missing)
-    codes = pd.unique(values.ravel())[: MAX_CLASSES + 2] if classes else np.empty(0)
+    codes = _distinct(values)[: MAX_CLASSES + 2] if classes else np.empty(0)
     return Summary(
         cells=known.size,
         low=float(known.min(initial=np.inf)),

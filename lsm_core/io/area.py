@@ -23,7 +23,7 @@ from lsm_core.io.crs import (
 )
 from lsm_core.io.files import content_key, remembered
 from lsm_core.io.rasters import Tile, Tiles, apply
-from lsm_core.io.resampling import SAME_PLACE, part_of, resampled, same_crs
+from lsm_core.io.resampling import SAME_PLACE, cached_raster, part_of, resampled, same_crs
 from lsm_core.io.vectors import POLYGONS, Vectors, projected, read_vectors
 from lsm_core.settings import Settings
 from lsm_core.settings.sources import Dem, Source
@@ -120,7 +120,7 @@ def heights(tiles: Tiles, dem: Dem, grid: Grid) -> Layer:
         for tile, each in zip(tiles, metres, strict=True)
     )
     compute = partial(resampled, tiles, "continuous", grid)
-    return cached_blocks(("heights", content_key(dem), grid), grid, compute)
+    return cached_raster(("heights", content_key(dem)), grid, compute)
 
 
 def _metres_per_unit(tile: Tile, given: str | None) -> float:

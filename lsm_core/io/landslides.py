@@ -38,17 +38,29 @@ class Inventory:
 
     def on(self, cells: Layer, otherwise: str) -> Inventory:
         """Only the landslides on these cells."""
-        kept = self.landslides[cells.at(self.landslides["cell"].to_numpy())]
-        lost = {otherwise: len(self.landslides) - len(kept)}
-        return Inventory(self.file, self.crs, kept.reset_index(drop=True), self.left_out | lost)
+        return self._only(cells.at(self.landslides["cell"].to_numpy()), otherwise)
 
-    def require(self, least: int) -> None:
+    def apart_from(self, training: Inventory) -> Inventory:
+        """Without the landslides that a later inventory repeats, and so cannot test."""
+        mine, theirs = (
+            each.landslides[["x", "y", "date"]].round({"x": 0, "y": 0}) for each in (self, training)
+        )
+        pairs = mine.reset_index().merge(theirs, on=["x", "y"])
+        redated = (pairs["date_x"] - pairs["date_y"]).abs() > pd.Timedelta(0)
+        return self._only(~mine.index.isin(pairs["index"][~redated]), f"also in {training.file}")
+
+    def _only(self, kept: np.ndarray, otherwise: str) -> Inventory:
+        rest, lost = self.landslides[kept].reset_index(drop=True), {otherwise: int((~kept).sum())}
+        return Inventory(self.file, self.crs, rest, self.left_out | lost)
+
+    def at_least(self, least: int) -> Inventory:
         if len(self.landslides) < least:
             lost = "".join(f", {n} {reason}" for reason, n in self.left_out.items() if n)
             raise InputError(
                 f"too few landslides in {self.file}: {len(self.landslides)} can be used{lost}. "
                 f"A study needs at least {least}: add more, or widen where, boundary or surveyed."
             )
+        return self
 
 
 def read_inventory(source: Landslides, grid: Grid) -> Inventory:

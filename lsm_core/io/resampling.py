@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import astuple, replace
 from functools import cache
 
 import numpy as np
@@ -13,8 +14,9 @@ from rasterio.enums import Resampling
 from rasterio.io import MemoryFile
 from rasterio.vrt import WarpedVRT
 
+from lsm_core.cache import Layer, cached_blocks
 from lsm_core.factor import FLAT, Kind
-from lsm_core.grid import Grid, Window
+from lsm_core.grid import BLOCK_CELLS, WHOLE, Grid, Window
 from lsm_core.io.crs import no_overlap, transformer
 from lsm_core.io.rasters import Tile, Tiles, apply
 
@@ -41,6 +43,18 @@ def resampled(tiles: Tiles, kind: Kind, grid: Grid, window: Window) -> np.ndarra
         if kind == "circular"
         else values
     )
+
+
+class _InTallBlocks(Grid):
+    """Files are often packed in tiles of 512 rows, which lower blocks would unpack many times."""
+
+    def blocks(self, window: Window = WHOLE, cells: int = BLOCK_CELLS) -> list[Window]:
+        return super().blocks(window, 512 * self.shape[1])
+
+
+def cached_raster(key: object, grid: Grid, compute: Callable[[Window], np.ndarray]) -> Layer:
+    """A layer whose blocks are read from rasters."""
+    return cached_blocks((key, grid), _InTallBlocks(*astuple(grid)), compute)
 
 
 def part_of(grid: Grid, window: Window) -> Grid:

@@ -136,7 +136,7 @@ def _with_numbers(table: pd.DataFrame, decimal: str | None, is_excel: bool) -> p
     marks = {name: decimal_marks(table[name]) for name in table}
     certain = {mark for each in marks.values() if len(each) == 1 for mark in each}
     for name, possible in marks.items():
-        has_comma = "," in "".join(table[name].dropna())
+        has_comma = "," in "".join(table[name].dropna().tolist())
         if is_excel and not has_comma:
             possible &= {"."}  # how the cells that Excel holds as numbers come out
         elif decimal:

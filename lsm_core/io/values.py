@@ -60,7 +60,8 @@ def decimal_marks(text: pd.Series) -> set[str]:
 def with_mark(text: pd.Series, mark: str) -> pd.Series:
     """Read cells that ``decimal_marks`` has passed."""
     plain = str.maketrans(dict.fromkeys(".,'’ ") | {mark: ".", "−": "-"})
-    return text.map(lambda cell: float(cell.translate(plain)), na_action="ignore").astype(float)
+    cells = "\n".join(text.fillna("nan").tolist()).translate(plain).split()
+    return pd.Series(np.array(cells, float), text.index, name=text.name)
 
 
 def looks_numeric(text: pd.Series) -> pd.Series:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -182,6 +183,13 @@ class Vectors:
         return content_key(self.options), self.grid
 
     @cached_property
+    def shapes_key(self) -> object:
+        """The same for entries that take different columns of the same features."""
+        return content_key(
+            self.options.model_copy(update={"column": "", "kind": "categorical"})
+        ), self.grid
+
+    @cached_property
     def _read(self) -> tuple[gpd.GeoDataFrame, dict[str, Any]]:
         found = read_vectors(self.path, self.options)
         features = projected(found, self.grid.crs)
@@ -205,7 +213,7 @@ class Vectors:
         return remembered(("vectors", self.key), lambda: self._read[1])
 
     @cached_property
-    def polygons(self) -> tuple[np.ndarray, np.ndarray]:
+    def _polygons(self) -> tuple[np.ndarray, np.ndarray]:
         """Single polygons and their features' positions, the largest first."""
         polygons, owners = parts_of(self.features.geometry.to_numpy(), POLYGONS)
         order = np.argsort(-shapely.area(polygons), kind="stable")
@@ -217,18 +225,22 @@ class Vectors:
             wanted = " or ".join(SHAPE_NAMES[d] for d in dimensions)
             raise InputError(f"{self.path.name} holds {held}. Use a file of {wanted} here.")
 
+    def owners(self, window: Window) -> np.ndarray:
+        """The position of the feature whose polygon is the smallest over each cell, or -1."""
+        polygons, owners = self._polygons
+        return np.append(owners, -1).astype(np.int32)[burn(polygons, self.grid, window)]
+
     def covers(self, window: Window) -> np.ndarray:
-        """Whether each cell's centre lies in a polygon."""
-        polygons, _ = self.polygons
-        return burn(polygons, np.ones(len(polygons)), self.grid, window) == 1
+        return burn(self._polygons[0], self.grid, window) >= 0
 
 
-def burn(polygons: np.ndarray, values: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
-    """The value of the last polygon over each cell's centre, or NaN."""
+def burn(polygons: np.ndarray, grid: Grid, window: Window) -> np.ndarray:
+    """The position of the last polygon over each cell's centre, or -1."""
     block = part_of(grid, window)
     near = shapely.box(*block.bounds).buffer(grid.resolution).bounds
     pieces, owners = parts_of(shapely.clip_by_rect(polygons, *near), POLYGONS)
-    burnt = np.full(block.shape, np.nan, np.float32)
+    burnt = np.full(block.shape, -1, np.int32)
     if len(pieces):
-        rasterize(zip(pieces, values[owners], strict=True), out=burnt, transform=block.transform)
+        shapes = map(json.loads, shapely.to_geojson(pieces))  # far quicker than __geo_interface__
+        rasterize(zip(shapes, owners, strict=True), out=burnt, transform=block.transform)
     return burnt

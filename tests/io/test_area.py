@@ -78,7 +78,7 @@ def test_boundary_and_surveyed(tmp_path):
     np.testing.assert_array_equal(inputs.surveyed[WHOLE], (X > WEST + 90) & (X < WEST + 1290))
     assert np.isfinite(inputs.layers["elevation"][WHOLE]).all()
     assert len(inputs.landslides) == 10
-    assert inputs.check.left_out["count"].tolist() == [1, 1]
+    assert inputs.check.left_out["count"].tolist() == [3 * 40, 1, 1]
     assert "no data for 39.0% of b.gpkg" in inputs.check.notes[0]  # 900 of 2,310 m
 
 

@@ -57,6 +57,15 @@ def test_a_repeated_row_is_one_landslide_unless_its_date_differs(tmp_path):
     assert "1 of the 14 landslides in a.csv" in inputs.check.notes[0]
 
 
+def test_an_independent_inventory_loses_what_it_shares_with_the_first(tmp_path):
+    TABLE.assign(day="2020-01-01").to_csv(tmp_path / "a.csv")
+    later = TABLE[:4].assign(day=["2020-01-01", None, "2021-01-01", "2020-01-01"])
+    later.assign(x=later["x"] + [0, 0, 0, 30]).to_csv(tmp_path / "b.csv")
+    first, second = ({"path": f"{name}.csv", "crs": GRID.crs, "date": "day"} for name in "ab")
+    inputs = load(tmp_path, landslides=first, validation={"independent": second})
+    assert inputs.independent["cell"].tolist() == [CELLS[2], CELLS[3] + 1]
+
+
 @pytest.mark.parametrize(
     ("entry", "message"),
     [
