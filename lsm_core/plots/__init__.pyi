@@ -1,5 +1,5 @@
 from .canvas import setup as setup
-from .colours import model_colour as model_colour
+from .conventions import model_colour as model_colour
 from .explanations import beeswarm as beeswarm
 from .explanations import dependence as dependence
 from .explanations import importances as importances
@@ -11,6 +11,7 @@ from .factors import class_weights as class_weights
 from .factors import factor_histogram as factor_histogram
 from .factors import interactions as interactions
 from .factors import screening as screening
+from .figures import save_figure as save_figure
 from .layers import MAP_OPTIONS as MAP_OPTIONS
 from .layers import difference_image as difference_image
 from .layers import landslide_points as landslide_points

@@ -12,7 +12,7 @@ from lsm_core.binning import Classes
 from lsm_core.errors import unknown
 from lsm_core.factor import Factor, in_words
 from lsm_core.plots import canvas
-from lsm_core.plots.colours import (
+from lsm_core.plots.conventions import (
     BLUE,
     GREY,
     ORANGE,

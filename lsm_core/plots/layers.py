@@ -16,7 +16,7 @@ from bokeh.models import CustomJSHover, HoverTool
 from lsm_core.grid import Grid, Window
 from lsm_core.mapping.zones import ZONE_COLOURS, ZONE_NAMES
 from lsm_core.plots import canvas
-from lsm_core.plots.colours import DISTINCT, INK
+from lsm_core.plots.conventions import DISTINCT, INK
 
 if TYPE_CHECKING:
     from lsm_core.study.setup import Setup

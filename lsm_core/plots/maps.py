@@ -11,8 +11,9 @@ from lsm_core.binning import Classes
 from lsm_core.errors import InputError, unknown
 from lsm_core.factor import in_words
 from lsm_core.grid import Grid, Window
+from lsm_core.io.crs import crs_name
 from lsm_core.plots import canvas, layers
-from lsm_core.plots.colours import BLUE, DISTINCT, INK, ORANGE, with_units
+from lsm_core.plots.conventions import BLUE, DISTINCT, INK, ORANGE, with_units
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,7 +47,7 @@ def _map(
         frame_height=round(pixels * (north - south)),
         xlim=(west, east),
         ylim=(south, north),
-        xlabel="Easting (m)",
+        xlabel=canvas.plain(f"Easting (m, {crs_name(study.grid.crs)})"),
         ylabel="Northing (m)",
         legend_position="bottom",
         active_tools=["pan"],

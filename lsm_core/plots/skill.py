@@ -13,7 +13,7 @@ from lsm_core.errors import unknown
 from lsm_core.factor import in_words
 from lsm_core.mapping.zones import ZONE_COLOURS, ZONE_NAMES
 from lsm_core.plots import canvas
-from lsm_core.plots.colours import (
+from lsm_core.plots.conventions import (
     BLUE,
     COUNTED,
     GREY,
@@ -205,7 +205,7 @@ def rain(series: pd.Series, landslide_dates: Any, date: Any = None) -> hv.Overla
 
 
 def rainfall_timing(timing: Timing) -> hv.Overlay:
-    """Each way of dating non-landslides: its AUC as scored, and as a map of the landslides' days."""
+    """Each way of dating non-landslides: its AUC as scored, and as a map of landslide days."""
     table = timing.table
     y, words = np.arange(len(table)), [f"AUC as a map {auc:.3f}" for auc in table.map_auc]
     scored = table.auc, table.low, table.high

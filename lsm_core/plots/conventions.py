@@ -1,5 +1,6 @@
 """Colours, dashes and words that plots and the report share. Nothing slow is imported here."""
 
+import math
 import zlib
 from collections.abc import Iterable
 
@@ -66,3 +67,14 @@ def dashes(labels: Iterable[str]) -> dict[str, tuple[int, ...]]:
 
 def with_units(factor: Factor) -> str:
     return in_words(factor.name) + f" ({factor.units})" * bool(factor.units)
+
+
+def scale_bar(map_width: float) -> tuple[float, str]:
+    """A round length in metres, at most a quarter of the map's width, and its label.
+
+    >>> scale_bar(27_000)
+    (5000, '5 km')
+    """
+    decade = 10 ** math.floor(math.log10(map_width / 4))
+    metres = max(n * decade for n in (1, 2, 5) if n * decade <= map_width / 4)
+    return metres, f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
