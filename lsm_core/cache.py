@@ -9,8 +9,12 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
+import secrets
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,9 +28,36 @@ from platformdirs import user_cache_path
 from lsm_core.grid import Grid, Window
 from lsm_core.work import for_each
 
+_private_folders: dict[str, Path] = {}
+_private_tag: ContextVar[str] = ContextVar("private cache", default="")
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("LSM_CACHE_DIR") or user_cache_path("lsm-core"))
+
+
+class PrivateCache:
+    """A folder that stands in for the shared one, for a study that must leave nothing there.
+
+    Its files carry a tag in their names. The key of whatever is derived from them later, in
+    any thread, repeats that tag, and so leads back here.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.tag = f"private-{secrets.token_hex(8)}-"
+        _private_folders[self.tag] = folder
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        token = _private_tag.set(self.tag)
+        try:
+            yield
+        finally:
+            _private_tag.reset(token)
+
+    def close(self) -> None:
+        """Work that is still under way is cancelled when it next needs a layer."""
+        _private_folders.pop(self.tag, None)
 
 
 def digest(*parts: object) -> str:
@@ -73,7 +104,7 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
 
 def cached_file(key: object, suffix: str, write: Callable[[IO[bytes]], object]) -> Path:
     """The file for ``key``, which ``write`` fills unless it is there already."""
-    path = cache_folder() / "layers" / (digest(_code_version(), key) + suffix)
+    path = _place_of(key, digest(_code_version(), key) + suffix)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
@@ -81,6 +112,15 @@ def cached_file(key: object, suffix: str, write: Callable[[IO[bytes]], object]) 
                 with whole_file(path) as file:
                     write(file)
     return path
+
+
+def _place_of(key: object, name: str) -> Path:
+    inherited = re.search(r"private-[0-9a-f]{16}-", repr(key))
+    if not (tag := _private_tag.get() or (inherited and inherited[0])):
+        return cache_folder() / "layers" / name
+    if not (folder := _private_folders.get(tag)):
+        raise CancelledError
+    return folder / (tag + name)
 
 
 def cached_whole(key: object, compute: Callable[[], np.ndarray]) -> Layer:
