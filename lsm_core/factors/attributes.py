@@ -17,7 +17,7 @@ from lsm_core.io.vectors import POINTS, POLYGONS, Vectors, burn
 
 NEIGHBOURS = 12
 LATTICE_NODES = 250_000
-"""Gauges are interpolated to about this many nodes at most, and bilinearly between them."""
+"""A large grid is thinned towards this many nodes, and is bilinear between them."""
 
 
 class Attribute:

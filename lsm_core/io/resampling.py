@@ -8,6 +8,7 @@ from dataclasses import astuple, replace
 from functools import cache
 
 import numpy as np
+import rasterio
 from affine import Affine
 from pyproj import CRS
 from rasterio.enums import Resampling
@@ -191,25 +192,27 @@ def _warped(mosaic: Mosaic, method: Resampling, block: Grid) -> np.ndarray:
         return np.full(block.shape, np.nan, np.float32)
     t = first.transform
     x, y = apply(t, np.array(columns.start), np.array(rows.start))
-    if first.crs.is_geographic and x > 180:
-        x = x - 360
+    crs = rasterio.CRS.from_wkt(first.crs.to_2d().to_wkt())
+    if crs.is_geographic and x + t.a * len(columns) > 180 and x >= 0:
+        # GDAL loses what lies past 180° of longitude, so count from there instead.
+        x, crs = x - 180, rasterio.CRS.from_dict(crs.to_dict(), pm=180)
     transform = Affine(t.a, t.b, float(x), t.d, t.e, float(y))
-    return _reproject(_read(mosaic, rows, columns), first.crs, transform, method, block)
+    return _reproject(_read(mosaic, rows, columns), crs, transform, method, block)
 
 
 def _reproject(
-    values: np.ndarray, crs: CRS, transform: Affine, method: Resampling, block: Grid
+    values: np.ndarray, crs: rasterio.CRS, transform: Affine, method: Resampling, block: Grid
 ) -> np.ndarray:
     """Through a VRT, since ``rasterio.warp.reproject`` may misplace cells by an eighth of one."""
     with MemoryFile() as memory:
         size = values.shape[::-1]
-        wkt = crs.to_2d().to_wkt()
-        with memory.open("GTiff", *size, 1, wkt, transform, "float32", np.nan) as file:
+        with memory.open("GTiff", *size, 1, crs, transform, "float32", np.nan) as file:
             file.write(values, 1)
         with (
             memory.open() as file,
             WarpedVRT(
                 file,
+                src_crs=crs,  # as it is, and not as a GeoTIFF can hold it
                 crs=block.crs,
                 transform=block.transform,
                 width=block.shape[1],

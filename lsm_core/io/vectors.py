@@ -64,7 +64,7 @@ def read_features(path: Path, options: FileOptions, columns: list[str] | None) -
             f"the text in {path.name} is not {options.encoding or 'UTF-8'}. Give its encoding, "
             'such as encoding = "cp1252" (western Europe) or "gbk" (China).'
         ) from None
-    if not any(map(len, parts)):
+    if not any(part.geometry.notna().any() for part in parts):
         raise InputError(f"{path.name} holds no points, lines or polygons. Export it again.")
     features = pd.concat([part for part in parts if len(part)], ignore_index=True)
     return features.set_axis(features.index + 1)
@@ -74,6 +74,8 @@ def layers_of(path: Path) -> dict[str, tuple[str, int]]:
     """The address and number of each layer that has shapes, by name."""
     import pyogrio
 
+    if "!" in str(path):  # pyogrio takes it for a path inside an archive
+        raise InputError(f'cannot read {path}, because of the "!". Rename the file or folder.')
     files = [str(path)]
     if path.suffix.lower() == ".zip":
         files = [f"/vsizip/{path.as_posix()}/{name}" for name in zipped(path, VECTOR_SUFFIXES)]

@@ -85,6 +85,12 @@ def test_longitudes_may_run_to_360(tmp_path):
     assert on_grid(tmp_path / "a.tif", grid=at_75_west) == pytest.approx(284.5, abs=0.01)
 
 
+def test_a_raster_may_cross_the_date_line(tmp_path):
+    write_raster(tmp_path / "a.tif", np.ones((200, 200)), cells_from(179.9, -16.9, 1e-3), 4326)
+    fiji = Grid("EPSG:32760", 817_000, 8_120_000, 100, (20, 60))
+    assert (on_grid(tmp_path / "a.tif", grid=fiji) == 1).all()
+
+
 def test_fine_cells_are_averaged_or_outvoted_even_when_read_in_parts(tmp_path, monkeypatch):
     monkeypatch.setattr(resampling, "MAX_READ", 3000)
     values = np.tile([[2, 2, 2], [2, 11, 2], [2, 2, 2]], GRID.shape).astype("uint8")
