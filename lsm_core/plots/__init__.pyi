@@ -1,5 +1,5 @@
 from .canvas import setup as setup
-from .conventions import model_colour as model_colour
+from .colours import model_colour as model_colour
 from .explanations import beeswarm as beeswarm
 from .explanations import dependence as dependence
 from .explanations import importances as importances
@@ -13,6 +13,7 @@ from .factors import interactions as interactions
 from .factors import screening as screening
 from .figures import save_figure as save_figure
 from .layers import MAP_OPTIONS as MAP_OPTIONS
+from .layers import SCALE_BAR as SCALE_BAR
 from .layers import difference_image as difference_image
 from .layers import landslide_points as landslide_points
 from .layers import layer_image as layer_image
@@ -20,6 +21,7 @@ from .layers import score_image as score_image
 from .layers import shade_image as shade_image
 from .layers import zone_image as zone_image
 from .maps import array_image as array_image
+from .maps import factor_image as factor_image
 from .maps import factor_map as factor_map
 from .maps import fold_map as fold_map
 from .maps import layer_map as layer_map

@@ -14,7 +14,7 @@ import holoviews.plotting.bokeh
 import numpy as np
 import pandas as pd
 
-from lsm_core.plots.conventions import INK
+from lsm_core.plots.colours import INK
 
 FONTS = {"title": "13pt", "labels": "12pt", "ticks": "11pt", "legend": "11pt", "cticks": "11pt"}
 Tips = Sequence[tuple[str, str]]

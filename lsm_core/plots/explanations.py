@@ -12,7 +12,7 @@ from lsm_core.binning import Classes
 from lsm_core.errors import unknown
 from lsm_core.factor import Factor, in_words
 from lsm_core.plots import canvas
-from lsm_core.plots.conventions import (
+from lsm_core.plots.colours import (
     BLUE,
     GREY,
     ORANGE,
@@ -114,7 +114,7 @@ def place(explanation: Explanation) -> hv.Overlay:
     rows = [f"{in_words(name)}: {value}" for name, value in table.value.items()]
     words, colours = [f"{each:+.3f}" for each in added], np.where(added > 0, ORANGE, BLUE)
     bars = canvas.bars("place", range(len(rows)), added, words, color=colours)
-    title = f"From a base of {explanation.base:.2f} to {explanation.base + added.sum():.2f} here"
+    title = f"From a base of {explanation.base:z.2f} to {explanation.base + added.sum():z.2f} here"
     return canvas.row_chart([bars, canvas.rule(0)], rows, _shap_label(explanation), title)
 
 

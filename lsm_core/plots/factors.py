@@ -12,7 +12,7 @@ import pandas as pd
 from lsm_core.errors import unknown
 from lsm_core.factor import in_words
 from lsm_core.plots import canvas
-from lsm_core.plots.conventions import BLUE, GREY, INK, ORANGE, STATISTICS, with_units
+from lsm_core.plots.colours import BLUE, GREY, INK, ORANGE, STATISTICS, with_units
 
 if TYPE_CHECKING:
     from lsm_core.models.ahp import Judgements

@@ -18,14 +18,13 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from lsm_core.cache import whole_file
 from lsm_core.errors import InputError
-from lsm_core.plots.conventions import INK, scale_bar
+from lsm_core.plots.colours import INK, scale_bar
 
 _FORMATS = ("png", "svg", "pdf")
 _PRINT: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
-    "axes.axisbelow": True,
     "legend.frameon": False,
     "lines.scale_dashes": False,
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
@@ -64,7 +63,7 @@ def save_figure(plot: Any, path: str | Path, width_mm: float = 170, dpi: int = 6
 def draw(plot: hv.Overlay, width_mm: float = 170) -> Figure:
     options = _options(plot)
     figure = Figure(_inches(options, width_mm / 25.4), layout="compressed")
-    axes, marks = figure.add_subplot(), [mark.clone(link=False) for mark in plot]
+    axes, marks = figure.add_subplot(), list(plot)
     styled = [mark.opts(backend="matplotlib", clone=True, **_style(mark)) for mark in marks]
     shared = {key: options[key] for key in _AXES if key in options}
     overlay = hv.Overlay(styled).opts(
@@ -72,6 +71,9 @@ def draw(plot: hv.Overlay, width_mm: float = 170) -> Figure:
     )
     drawn = hv.plotting.mpl.MPLRenderer.instance().get_plot(overlay, fig=figure, axis=axes)
     artists = [subplot.handles.get("artist") for subplot in drawn.subplots.values()]
+    for mark, artist in zip(marks, artists, strict=True):
+        if dash := _options(mark).get("line_dash"):  # HoloViews would take a pattern for data
+            artist.set_dashes([_POINTS * length for length in dash])
     if options.get("data_aspect"):
         _dress_map(axes)
     else:
@@ -97,14 +99,12 @@ def _style(mark: hv.Element) -> dict[str, Any]:
     style = {key: given[key] for key in ("color", "alpha", "cmap", "clim") if key in given}
     if "line_width" in given:
         style["linewidth"] = _POINTS * given["line_width"]
-    if given.get("line_dash"):
-        style["dashes"] = tuple(_POINTS * length for length in given["line_dash"])
     if isinstance(mark, hv.Points):
         style |= {
             "s": (_POINTS * given["size"]) ** 2,
             "marker": _MARKERS[given.get("marker", "circle")],
         }
-        style |= {"edgecolors": given["line_color"]} if "line_color" in given else {}
+        style["edgecolors"] = given.get("line_color", "face")
         style.setdefault("linewidth", 0)
     if isinstance(mark, hv.Labels):
         style |= {"color": given["text_color"], "size": 6.5}
@@ -115,6 +115,8 @@ def _style(mark: hv.Element) -> dict[str, Any]:
 
 def _dress_chart(axes: Axes, options: dict[str, Any]) -> None:
     axes.set_aspect("auto")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_zorder(-1)  # the grid lies under the marks
     if options.get("show_grid"):
         axes.grid(axis="x" if "yticks" in options else "both", color="#e6e6e6", linewidth=0.6)
     if options.get("logx"):
@@ -137,7 +139,7 @@ def _dress_map(axes: Axes) -> None:
         axes.transData, metres, words, "lower left", 0.4, 0.5, 3, size_vertical=(east - west) / 150
     )
     bar.patch.set(alpha=0.85, linewidth=0)
-    axes.add_artist(bar)
+    axes.add_artist(bar).set_zorder(99)
     corner = mpl.transforms.offset_copy(axes.transAxes, axes.figure, -14, -16, "points")
     backing = {"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 3}
     axes.text(1, 1, "▲\nN", transform=corner, ha="center", va="center", bbox=backing, zorder=99)

@@ -1,7 +1,7 @@
 """The pieces of a map. Each is quick to make, so that a live map can redraw it on every pan.
 
 Stack them as ``shade_image(...) * zone_image(...) * landslide_points(...)``, and give the stack
-``MAP_OPTIONS``. A window's values come with the window, from ``grid.view``.
+``MAP_OPTIONS`` and the shade ``SCALE_BAR``. A window's values come with the window, from ``grid.view``.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from bokeh.models import CustomJSHover, HoverTool
 from lsm_core.grid import Grid, Window
 from lsm_core.mapping.zones import ZONE_COLOURS, ZONE_NAMES
 from lsm_core.plots import canvas
-from lsm_core.plots.conventions import DISTINCT, INK
+from lsm_core.plots.colours import DISTINCT, INK, OPACITY
 
 if TYPE_CHECKING:
     from lsm_core.study.setup import Setup
@@ -26,15 +26,17 @@ MAP_OPTIONS: dict[str, Any] = {
     "data_aspect": 1,
     "xaxis": None,
     "yaxis": None,
+    "fontsize": canvas.FONTS,
+    "toolbar": "above",
+}
+SCALE_BAR: dict[str, Any] = {  # HoloViews takes these from an image, and not from a stack
     "scalebar": True,
     "scalebar_unit": "m",
     "scalebar_location": "bottom_left",
     "scalebar_tool": False,
     "scalebar_opts": {"background_fill_alpha": 0.8, "label_text_font_size": "11pt"},
-    "fontsize": canvas.FONTS,
-    "toolbar": "above",
 }
-_OPACITY = 0.75
+_CLEAR = {"min": (0, 0, 0, 0), "NaN": (0, 0, 0, 0)}
 _DIFFERENCES = (  # ColorBrewer's PuOr, reversed
     *("#542788", "#8073ac", "#b2abd2", "#d8daeb", "#f7f7f7"),
     *("#fee0b6", "#fdb863", "#e08214", "#b35806"),
@@ -64,9 +66,6 @@ def shade_image(study: Setup, window: Window) -> hv.Image:
     return canvas.dress(shade, cmap="gray", clim=(0.5, 255), clipping_colors=_CLEAR)
 
 
-_CLEAR = {"min": (0, 0, 0, 0), "NaN": (0, 0, 0, 0)}
-
-
 def class_image(
     codes: np.ndarray,
     grid: Grid,
@@ -83,7 +82,7 @@ def class_image(
     return canvas.dress(
         image(codes, grid, window, "map_class"),
         cmap=list(colours) or np.resize(DISTINCT, len(names)).tolist(),
-        alpha=_OPACITY,
+        alpha=OPACITY,
         clipping_colors=_CLEAR,
         tools=[hover],
         **key,
@@ -118,7 +117,7 @@ def layer_image(
         image(values, grid, window, "map_value"),
         cmap=cmap,
         clim=limits or usual_range(values),
-        alpha=_OPACITY,
+        alpha=OPACITY,
         tools=[HoverTool(tooltips=[(label, "@image")])],
         **canvas.colour_bar(label),
     )

@@ -13,7 +13,7 @@ from lsm_core.factor import in_words
 from lsm_core.grid import Grid, Window
 from lsm_core.io.crs import crs_name
 from lsm_core.plots import canvas, layers
-from lsm_core.plots.conventions import BLUE, DISTINCT, INK, ORANGE, with_units
+from lsm_core.plots.colours import BLUE, DISTINCT, INK, ORANGE, with_units
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -38,7 +38,9 @@ def _map(
 ) -> hv.Overlay:
     west, south, east, north = bounds or study.grid.bounds
     pixels = min(640 / (east - west), 520 / (north - south))
-    stack = [layers.shade_image(study, study.grid.view(bounds, _CELLS)), *pieces]
+    shade = layers.shade_image(study, study.grid.view(bounds, _CELLS))
+    bare = not any(isinstance(piece, hv.Image) for piece in pieces)  # dots need a pale ground
+    stack = [canvas.dress(shade, alpha=0.4 if bare else 1, **layers.SCALE_BAR), *pieces]
     stack += [layers.landslide_points(study)] if landslides else []
     return canvas.dress(
         hv.Overlay(stack),
@@ -71,23 +73,28 @@ def study_area(study: Setup) -> hv.Overlay:
 
 def factor_map(study: Setup, name: str, landslides: bool = False) -> hv.Overlay:
     """A factor as the models see it: by cell or by slope unit, and on the map's date."""
+    dated = f" on {study.map_date}" * (name in study.dated)
+    return _map(
+        study, [factor_image(study, name, _view(study))], in_words(name) + dated, landslides
+    )
+
+
+def factor_image(study: Setup, name: str, window: Window) -> hv.Image:
+    """The piece of ``factor_map`` that shows the factor."""
     if name not in study.described:
         raise unknown("factor", name, study.described)
-    factor, grid, window = study.described[name], study.grid, _view(study)
+    factor, grid = study.described[name], study.grid
     values = study.units.factor_map(name, study.conditions(), window)
     if factor.kind == "continuous":
         low, high = layers.usual_range(values)
         cmap = "YlGnBu" if factor.group == "water and weather" else "viridis"
         if "curvature" in name or name.startswith("tpi"):  # their sign is what matters
             cmap, low, high = "PuOr_r", -max(-low, high), max(-low, high)
-        piece = layers.layer_image(values, grid, window, with_units(factor), cmap, (low, high))
-    else:
-        classes, known, codes = Classes(factor), ~np.isnan(values), np.zeros(values.shape)
-        codes[known] = classes.of(values[known]) + 1.0
-        colours = _COMPASS_COLOURS if factor.kind == "circular" else ()
-        piece = layers.class_image(codes, grid, window, list(classes.labels), colours)
-    dated = f" on {study.map_date}" * (name in study.dated)
-    return _map(study, [piece], in_words(name) + dated, landslides)
+        return layers.layer_image(values, grid, window, with_units(factor), cmap, (low, high))
+    classes, known, codes = Classes(factor), ~np.isnan(values), np.zeros(values.shape)
+    codes[known] = classes.of(values[known]) + 1.0
+    colours = _COMPASS_COLOURS if factor.kind == "circular" else ()
+    return layers.class_image(codes, grid, window, list(classes.labels), colours)
 
 
 def zone_map(model_result: ModelResult, landslides: bool = True) -> hv.Overlay:
@@ -177,12 +184,12 @@ def scenario_map(study: Setup, dataset: xr.Dataset, landslides: bool = False) ->
 
 def _hatching(mask: np.ndarray, grid: Grid, window: Window, label: str) -> list[hv.Points]:
     """A cross in each square of a coarse lattice that holds any of the mask."""
-    step, (x, y) = max(1, max(mask.shape) // 45), grid.axes(window)
+    step, (x, y) = max(1, max(mask.shape) // 32), grid.axes(window)
     for axis in (0, 1):
         mask = np.logical_or.reduceat(mask, np.arange(0, mask.shape[axis], step), axis)
     rows, columns = (step * each + step // 2 for each in np.nonzero(mask))
     x, y = x.take(columns, mode="clip"), y.take(rows, mode="clip")
-    style = {"color": INK, "marker": "x", "size": 5, "line_width": 0.8}
+    style = {"color": INK, "marker": "x", "size": 7, "line_width": 1.5}
     return [canvas.dots("map", x, y, label, label, **style)] * bool(len(x))
 
 

@@ -13,7 +13,7 @@ from lsm_core.errors import unknown
 from lsm_core.factor import in_words
 from lsm_core.mapping.zones import ZONE_COLOURS, ZONE_NAMES
 from lsm_core.plots import canvas
-from lsm_core.plots.conventions import (
+from lsm_core.plots.colours import (
     BLUE,
     COUNTED,
     GREY,
@@ -37,6 +37,7 @@ _MARKS = {  # validation: colour and shape
     "paper": ("#cc79a7", "triangle"),
     "independent": ("#009e73", "diamond"),
 }
+_COUNT_DASHES = {"training": (2, 2), "held_out": (), "paper": (8, 3, 2, 3), "independent": (8, 3)}
 _COUNT_COLOURS = {"training": "#e69f00", "held_out": BLUE, "independent": "#009e73"}
 
 
@@ -124,9 +125,10 @@ def rate_curves(table: pd.DataFrame, counted: str = "held_out") -> hv.Overlay:
     models, marks = by_model(table), [_chance("rate", 100)]
     if len(models) == 1:
         [label], counts = models, list(table.counted.unique())
-        title, patterns = model_title(label), [(2, 2), (), (8, 3), (8, 3, 2, 3)]
-        for count, dash in zip(counts, patterns, strict=False):
-            marks.append(_rate_curve(_counted(table, count), label, COUNTED[count], dash))
+        for count in counts:
+            rows = _counted(table, count)
+            marks.append(_rate_curve(rows, label, COUNTED[count], _COUNT_DASHES[count]))
+        title = model_title(label)
     else:
         for label, dash in dashes(models).items():
             rows = _counted(models[label], counted)

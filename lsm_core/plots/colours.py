@@ -1,4 +1,4 @@
-"""Colours, dashes and words that plots and the report share. Nothing slow is imported here."""
+"""Colours, dashes, words and scales that plots and the report share. Nothing slow is imported here."""
 
 import math
 import zlib
@@ -9,6 +9,8 @@ import pandas as pd
 from lsm_core.factor import Factor, in_words
 
 BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#a6a6a6", "#222222"
+OPACITY = 0.75
+"""Of a layer over the hillshade."""
 
 # Okabe and Ito's colours and Paul Tol's, which colour-blind readers can tell apart.
 DISTINCT = (
@@ -25,7 +27,7 @@ _DASHES = ((), (8, 3), (2, 2), (8, 3, 2, 3), (8, 3, 2, 3, 2, 3))
 
 COUNTED = {
     "training": "Training",
-    "held_out": "Held out",
+    "held_out": "Held-out",
     "paper": "Paper's hold-out",
     "independent": "Independent",
 }
