@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from pyproj import Transformer
+from pyproj import CRS, Transformer
 from rain_files import LATITUDES, LONGITUDES, grid_at, hourly, rain, saved
 
 from lsm_core.errors import InputError
@@ -101,6 +101,14 @@ def test_a_file_reaches_to_the_edge_of_its_cells_and_no_further(tmp_path):
     np.testing.assert_array_equal(totals, [5, np.nan, np.nan])
 
 
+@pytest.mark.parametrize(("longitude", "outwards"), [(111.75, -1), (112.5, 1)])
+def test_the_same_holds_to_the_west_and_east(tmp_path, longitude, outwards):
+    grid = grid_at(28.25, longitude, cells=100, resolution=500)
+    series = values_of(saved(tmp_path, rain([5]), days=1), grid)
+    totals = series.at(outwards * np.array([12_100, 12_400]), 0, "2020-01-01")  # 0.125° is 12.27 km
+    np.testing.assert_array_equal(totals, [5, np.nan])
+
+
 def test_the_sea_neither_dries_nor_blanks_the_coast(tmp_path):
     days = rain([5])
     days.tp.loc[{"longitude": 112.25}] = np.nan
@@ -120,8 +128,13 @@ def test_a_projected_product(tmp_path):
     days = rain(x[None, None] / 1e4, lat=y, lon=x).rename(latitude="y", longitude="x")
     with pytest.raises(InputError, match="CRS is not known"):
         values_of(saved(tmp_path, days, days=1), COUNTY)
-    series = values_of(saved(tmp_path, days, days=1, crs=32649), COUNTY)
-    assert series.at(601_000, 3_120_000, "2020-01-01") == pytest.approx(60.1)
+    given = values_of(saved(tmp_path, days, days=1, crs=32649), COUNTY)
+    days.tp.attrs["grid_mapping"] = "utm"
+    stated = values_of(
+        saved(tmp_path, days.assign(utm=((), 0, CRS(32649).to_cf())), days=1), COUNTY
+    )
+    for series in (given, stated):
+        assert series.at(601_000, 3_120_000, "2020-01-01") == pytest.approx(60.1)
 
 
 def test_monthly_means_are_metres_per_day(tmp_path):

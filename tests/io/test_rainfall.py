@@ -56,6 +56,15 @@ def test_an_era5_day_runs_from_one_to_midnight(tmp_path):
     np.testing.assert_allclose(days, [np.nan, 6, 24, np.nan])
 
 
+@pytest.mark.parametrize(
+    ("hours", "expected"),
+    [([0] * 22 + [1, 2] + [0] * 24, [3, 0]), (range(48), [276, 852])],
+    ids=["a shower that ends at midnight", "rain that only grows heavier"],
+)
+def test_era5_is_not_mistaken_for_running_totals(tmp_path, hours, expected):
+    np.testing.assert_allclose(days_of(tmp_path, hourly(hours), product="era5"), expected)
+
+
 def test_a_missing_hour_blanks_its_day(tmp_path):
     days = days_of(tmp_path, hourly([1] * 72).drop_isel(time=30), product="era5")
     np.testing.assert_allclose(days, [24, np.nan, 24])
@@ -117,6 +126,7 @@ def test_marks_for_gaps_are_not_rain(tmp_path):
         ([rain([1] * 48, step="h")], {}, "one step a day"),
         ([hourly([1000] * 24)], {"product": "era5"}, "24,000 mm in one day"),
         ([rain([1], lat=(46, 47))], {}, "does not cover.*north 28.25, west 112.00"),
+        ([rain([1], lon=(111, 111.5, 111.9, 112.1, 112.6))], {}, "unevenly spaced"),
         ([rain([np.nan])], {}, "no whole day"),
         ([rain([1]), rain([2])], {}, "different rainfall for the same time"),
         ([rain([1]), rain([1], "2021", lat=(28.1, 28.35))], {}, "different cells"),
