@@ -21,7 +21,7 @@ import rasterio
 from defusedxml.ElementTree import fromstring
 
 from lsm_apps.dashboard.uploads.limits import (
-    MAX_FACTORS,
+    MAX_COLUMNS,
     MAX_GRID_CELLS,
     MAX_NOTE_BYTES,
     MAX_ROWS,
@@ -39,7 +39,7 @@ CRS_CODE = re.compile(
 )
 _HARMLESS_TERM = re.compile(
     r"\b(proj|ellps|datum|units|zone|axis|pm|towgs84|to_meter|type|alpha|gamma|lonc|rf|[abkr]"
-    r"|(lat|lon|x|y|k)_\w+)=|\+nadgrids=@null(?= +\+|\")",
+    r"|(lat|lon|x|y|k)_(\d|ts))=|\+nadgrids=@null(?= +\+|\")",
     re.IGNORECASE,
 )
 _PLAIN_SQL = re.compile(
@@ -52,6 +52,7 @@ _GRID_HEADER = re.compile(
 )
 _IN_NUMBERS = b"0123456789+-.,eEnNaA \t\r\n\x1a"
 _BAND_FACTS = {"NoDataValue", "Scale", "Offset", "UnitType"}
+_KML, _GX = "http://www.opengis.net/kml/2.2", "http://www.google.com/kml/ext/2.2"
 _PAST_THE_SEARCH = " " * 65_536
 
 
@@ -79,6 +80,7 @@ def _whole(path: Path, limit: int) -> bytes:
 
 def check_crs(text: str, path: Path) -> None:
     """PROJ opens the files that a CRS names: in a key=value term, a WKT keyword, or JSON."""
+    text = re.sub(r"[\r\n]", "", text)  # as GDAL joins the lines of a .prj
     if re.search(r"[={]|parameterfile|grids|geoidmodel", _HARMLESS_TERM.sub("", text), re.I):
         raise _points_elsewhere(path, "has a CRS that may name a file or a grid")
 
@@ -186,6 +188,8 @@ def rewrite_geojson(path: Path) -> None:
         feature = document if document["type"] == "Feature" else bare
         document = {"crs": document.get("crs"), "features": [feature]}
     at_most(MAX_ROWS, len(document["features"]), f"features in {path.name}")
+    fields = {key for each in document["features"] for key in each.get("properties") or ()}
+    at_most(MAX_COLUMNS, len(fields), f"columns in {path.name}")
     kept = {key: document[key] for key in ("name", "crs", "features") if key in document}
     members = json.dumps(kept).removeprefix("{")
     path.write_text('{"type": "FeatureCollection",' + _PAST_THE_SEARCH + members, "ascii")
@@ -195,14 +199,16 @@ def rewrite_kml(path: Path, companions: Collection[str] = ()) -> None:
     """``companions`` are the other files of its KMZ, the only things that it may link to."""
     root = fromstring(_whole(path, MAX_TEXT_BYTES), forbid_dtd=True)
     for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
+        element.tag = element.tag.replace(f"{{{_GX}}}", "gx:").rpartition("}")[2]
         element.attrib = {key: value for key, value in element.items() if "}" not in key}
     _require(root.tag == "kml", path, "KML")
     for link in root.iter("NetworkLink"):
         if not all(href.text in companions for href in link.iter("href")):
             raise _points_elsewhere(path, "has a network link")
     at_most(MAX_ROWS, sum(1 for _ in root.iter("Placemark")), f"features in {path.name}")
-    start = '<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="http://www.opengis.net/kml/2.2">'
+    fields = {each.get("name") for each in root.iter()}
+    at_most(MAX_COLUMNS, len(fields), f"columns in {path.name}")
+    start = f'<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="{_KML}" xmlns:gx="{_GX}">'
     body = "".join(tostring(part, "unicode") for part in root)
     path.write_text(f"{start}{_PAST_THE_SEARCH}{body}</kml>", "utf-8")
 
@@ -233,7 +239,7 @@ def _check_sheets(sheets: Iterable[Iterable[Any]], path: Path) -> None:
             width = max(width, len(row))
             letters += sum(len(cell) for cell in row if isinstance(cell, str))
             at_most(MAX_ROWS, count - 1, f"rows in {path.name}")
-            at_most(10 * MAX_FACTORS, width, f"columns in {path.name}")
+            at_most(MAX_COLUMNS, width, f"columns in {path.name}")
             at_most(MAX_TABLE_CELLS, cells + count * width, f"cells in {path.name}")
             at_most(MAX_TEXT_BYTES, letters, f"letters in {path.name}")
         cells += count * width

@@ -1,6 +1,7 @@
 """How much one upload may ask of a server that others share."""
 
 import math
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +12,7 @@ from lsm_core.factors.ndvi import band_tiles
 from lsm_core.factors.terrain import RECOMMENDED
 from lsm_core.io.area import study_grid
 from lsm_core.io.rasters import RASTER_SUFFIXES, Tiles, read_tiles
+from lsm_core.io.tables import read_table
 from lsm_core.settings import Settings
 from lsm_core.settings.sources import Ndvi, Rainfall, Raster, as_list
 
@@ -26,6 +28,7 @@ MAX_STORED_VALUES = 200_000_000
 """In a raster or a rainfall series, however well they are compressed."""
 MAX_FACTORS = 60
 MAX_ROWS = 200_000
+MAX_COLUMNS = 600
 MAX_TABLE_CELLS = 4_000_000
 MAX_LANDSLIDES = 50_000
 MAX_FOLDS = 10
@@ -61,8 +64,16 @@ def require_modest_work(settings: Settings) -> None:
     at_most(MAX_FOLDS, settings.validation.folds, "folds")
     at_most(MAX_TUNING, settings.validation.tune, "settings to try in tuning")
     at_most(MAX_RATIO, settings.sampling.ratio or 0, "non-landslides per landslide")
-    at_most(MAX_FACTORS, len(settings.ahp.factors) if settings.ahp else 0, "factors in [ahp]")
     _require_modest_models(settings.model, "model")
+    if settings.ahp:
+        _require_modest_judgements(settings.ahp.matrix)
+
+
+def _require_modest_judgements(matrix: Any) -> None:
+    at_most(MAX_FACTORS, len(matrix), "factors in [ahp]")
+    for cell in (str(cell).replace(" ", "") for row in matrix for cell in row):
+        if re.search(r"[eE][-+]?[\d_]{4}", cell):  # as an exact fraction, it has that many digits
+            raise InputError(f"the AHP matrix holds '{cell[:20]}'. Use 1 to 9, or 1/2 to 1/9.")
 
 
 def _require_modest_models(table: dict[str, Any], where: str) -> None:
@@ -86,6 +97,8 @@ def require_modest_inputs(settings: Settings) -> None:
         if tiles := _tiles_that_set_the_grid(settings):
             cells = study_grid(tiles, settings).size
     at_most(MAX_GRID_CELLS, cells, "grid cells (a larger resolution gives fewer)")
+    if settings.ahp and settings.ahp.path:
+        _require_modest_judgements(read_table(settings.ahp.path, settings.ahp).values[:, 1:])
     for inventory in filter(None, (settings.landslides, settings.validation.independent)):
         if inventory.path.suffix.lower() in RASTER_SUFFIXES:  # a mask is read in one piece
             (mask,) = read_tiles((inventory.path,), inventory)
