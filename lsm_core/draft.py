@@ -15,10 +15,10 @@ import tomli_w
 
 from lsm_core.errors import InputError
 from lsm_core.factor import Kind
-from lsm_core.factors.naming import RESERVED, could_be_classes, group_by_name, likely_kind, words_of
 from lsm_core.factors.terrain import RECOMMENDED
 from lsm_core.io.columns import axis_columns, date_columns, is_calendar, is_id, label_column
 from lsm_core.io.crs import WGS84, could_be_degrees, crs_name
+from lsm_core.io.naming import RESERVED, could_be_classes, group_by_name, likely_kind, words_of
 from lsm_core.io.rasters import RASTER_SUFFIXES, Tile, opened, read_tiles, zipped
 from lsm_core.io.tables import TABLE_SUFFIXES, read_table
 from lsm_core.io.values import answers, numbers

@@ -261,7 +261,7 @@ def _check(
                 f'left out of any run that uses it. without = ["{name}"] brings them back.'
             )
     overview = (
-        f"{len(landslides):,} landslides and {len(derived)} factors over "
+        f"{len(landslides):,} landslides and {len(derived)} factor{'s' * (len(derived) > 1)} over "
         f"{cells * grid.cell_km2:,.1f} km² at {place(grid.bounds, grid.crs)}, on "
         f"{grid.shape[0]:,} × {grid.shape[1]:,} cells of {grid.resolution:.4g} m in "
         f"{crs_name(grid.crs)}."

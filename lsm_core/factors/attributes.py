@@ -8,10 +8,10 @@ import shapely
 
 from lsm_core.cache import Layer, cached_blocks, cached_whole
 from lsm_core.errors import InputError
-from lsm_core.factors.naming import MAX_CLASSES
 from lsm_core.grid import Window
 from lsm_core.io.columns import column
 from lsm_core.io.files import remembered
+from lsm_core.io.naming import MAX_CLASSES
 from lsm_core.io.values import as_text, class_codes, is_void, numbers
 from lsm_core.io.vectors import POINTS, POLYGONS, Vectors, burn
 

@@ -15,7 +15,12 @@ from lsm_core.errors import InputError
 from lsm_core.factor import Factor, Kind
 from lsm_core.factors import slope_structure
 from lsm_core.factors.attributes import Attribute, between_gauges
-from lsm_core.factors.naming import (
+from lsm_core.factors.ndvi import ndvi_layer
+from lsm_core.factors.proximity import density_of, distance_to
+from lsm_core.factors.summary import Summary, summarise
+from lsm_core.grid import Grid
+from lsm_core.io.files import content_key, remembered
+from lsm_core.io.naming import (
     MAX_CLASSES,
     could_be_classes,
     group_by_name,
@@ -25,11 +30,6 @@ from lsm_core.factors.naming import (
     require_degrees,
     require_free,
 )
-from lsm_core.factors.ndvi import ndvi_layer
-from lsm_core.factors.proximity import density_of, distance_to
-from lsm_core.factors.summary import Summary, summarise
-from lsm_core.grid import Grid
-from lsm_core.io.files import content_key, remembered
 from lsm_core.io.rasters import RASTER_SUFFIXES, Tiles, describe, read_tiles
 from lsm_core.io.resampling import cached_raster, require_overlap, resampled
 from lsm_core.io.vectors import POINTS, POLYGONS, Vectors

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from lsm_core.cache import Layer
-from lsm_core.factors.naming import MAX_CLASSES
 from lsm_core.grid import Grid, Window
 from lsm_core.io.files import remembered
+from lsm_core.io.naming import MAX_CLASSES
 from lsm_core.work import for_each
 
 

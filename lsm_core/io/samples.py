@@ -10,15 +10,6 @@ import pandas as pd
 
 from lsm_core.errors import Faults, InputError
 from lsm_core.factor import Factor, Kind
-from lsm_core.factors.naming import (
-    MAX_CLASSES,
-    could_be_classes,
-    group_by_name,
-    labelled,
-    likely_kind,
-    require_degrees,
-    require_free,
-)
 from lsm_core.input_check import InputCheck, factor_row
 from lsm_core.io.columns import axis_columns, column, date_columns, is_calendar, is_id
 from lsm_core.io.crs import (
@@ -33,6 +24,15 @@ from lsm_core.io.crs import (
 )
 from lsm_core.io.files import checksums
 from lsm_core.io.landslides import MIN_LANDSLIDES
+from lsm_core.io.naming import (
+    MAX_CLASSES,
+    could_be_classes,
+    group_by_name,
+    labelled,
+    likely_kind,
+    require_degrees,
+    require_free,
+)
 from lsm_core.io.tables import read_table
 from lsm_core.io.values import (
     NO,

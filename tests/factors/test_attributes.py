@@ -44,6 +44,13 @@ def test_gauges_are_weighed_by_inverse_squared_distance(tmp_path):
     assert factor.rising
 
 
+def test_only_the_twelve_nearest_gauges_count(tmp_path):
+    far = np.arange(1, 14)
+    path = write_vectors(tmp_path / "a.gpkg", shapely.points(X[0, far], Y[0, far]), mm=far)
+    values, *_ = load_factor(tmp_path, stations=path, column="mm")
+    assert values[0, 0] == pytest.approx(sum(1 / far[:12]) / sum(1 / far[:12] ** 2))
+
+
 def test_a_large_grid_is_interpolated_between_nodes(tmp_path, monkeypatch):
     monkeypatch.setattr(attributes, "LATTICE_NODES", 200)
     places, mm = (

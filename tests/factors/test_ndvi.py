@@ -48,7 +48,13 @@ def test_two_bands_of_one_file_can_set_the_grid(tmp_path):
 
 @pytest.mark.parametrize(
     ("sensor", "clear", "cloud"),
-    [("landsat-c2-l2", 21824, 22280), ("sentinel-2-l2a", 4, 9), ("sentinel-2-l2a", 0, 1)],
+    [
+        ("landsat-c2-l2", 21824, 22280),
+        ("landsat-c2-l2", 21824, 23888),  # a cloud's shadow
+        ("sentinel-2-l2a", 4, 9),
+        ("sentinel-2-l2a", 4, 3),
+        ("sentinel-2-l2a", 0, 1),
+    ],
 )
 def test_fill_and_cloud_are_gaps(tmp_path, sensor, clear, cloud):
     entry, codes = bands(tmp_path, 2.75e-5, -0.2), np.full(GRID.shape, clear, "uint16")

@@ -46,6 +46,13 @@ def test_a_straight_road_off_the_grid_gives_its_chord_over_the_circle(tmp_path):
     assert factor.units == "km/km²"
 
 
+def test_density_follows_the_length_that_geos_finds_in_each_circle():
+    line = shapely.LineString([(WEST + 100, SOUTH + 200), (EAST - 300, NORTH - 100)])
+    km = amounts_within(np.reshape(line.coords, (1, 4)), True, 200, *GRID.axes(), 30)
+    inside = line.intersection(shapely.buffer(CENTRES, 200, quad_segs=200))
+    np.testing.assert_allclose(km, shapely.length(inside) / 1000, atol=0.005)
+
+
 def test_points_are_counted(tmp_path):
     wells = [shapely.Point(WEST + 200, NORTH - 700), shapely.Point(WEST + 310, NORTH + 50)]
     values, *_ = load_factor(tmp_path, density_of=write_vectors(tmp_path / "a.gpkg", wells))

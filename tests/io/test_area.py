@@ -3,6 +3,7 @@ import pytest
 import rioxarray
 import shapely
 from affine import Affine
+from pyproj import Transformer
 from rasterio.enums import Resampling
 from study_files import (
     EAST,
@@ -15,18 +16,38 @@ from study_files import (
     cells_from,
     load,
     write_raster,
+    write_study,
     write_vectors,
 )
 
 from lsm_core import InputError
 from lsm_core.grid import WHOLE
 from lsm_core.io import area
+from lsm_core.io.rasters import read_tiles
+from lsm_core.settings import read_settings
 
 
 def test_a_metric_dem_is_copied(tmp_path):
     inputs = load(tmp_path)
     assert inputs.grid == GRID
     np.testing.assert_array_equal(inputs.elevation[WHOLE], HEIGHTS)
+
+
+@pytest.mark.parametrize(
+    ("crs", "place", "expected"),
+    [
+        ("EPSG:4326", (-79.07, -3.99), "EPSG:32717"),
+        ("EPSG:3857", (103.8, 15), "EPSG:32648"),  # 3.5% out of scale
+        ("EPSG:2056", (6.6, 46.5), "EPSG:2056"),
+    ],
+)
+def test_a_crs_is_kept_only_if_it_is_true_to_scale(tmp_path, crs, place, expected):
+    corner = Transformer.from_crs(4326, crs, always_xy=True).transform(*place)
+    cells = cells_from(*corner, 3e-4 if crs == "EPSG:4326" else 30)
+    settings = read_settings(
+        write_study(tmp_path, dem=write_raster(tmp_path / "a.tif", X, cells, crs))
+    )
+    assert area.study_grid(read_tiles(settings.dem.path, settings.dem), settings).crs == expected
 
 
 def test_resolution_keeps_the_extent(tmp_path):

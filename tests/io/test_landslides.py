@@ -34,6 +34,7 @@ def test_awkward_polygons_are_one_landslide_each(tmp_path):
     found = inputs.landslides
     assert found["cell"].tolist() == CELLS
     assert found.is_valid.all() and not found.has_z.any()
+    assert found.contains(found.set_geometry(shapely.points(found[["x", "y"]]), crs=GRID.crs)).all()
     assert found.area[0] == 32  # both halves of the bow tie
     assert (found["date"] == "2005-10-08").all()
     assert inputs.check.left_out.to_numpy().tolist() == [["landslides", 1, "without coordinates"]]
