@@ -286,8 +286,19 @@ def test_faults_are_explained_without_server_paths(site):
     site.refuses("cannot read dem.tif", zipped(files | {"dem.tif": files["dem.tif"][:20]}))
     site.refuses("cannot read dem.tif", zipped(files | {"dem.tif": files["dem.tif"][:2000]}))
     ROAD.to_file(site.disk / "r.shp")
-    (site.disk / "r.shx").write_bytes(b"\0" * 20)  # GDAL's own words quote the whole path
+    (site.disk / "r.shx").write_bytes(b"\0" * 20)
     site.factor(distance_to="r.shp").refuses("cannot read r.shp")
+
+
+def test_the_cores_errors_lose_the_servers_folder(site, monkeypatch):
+    def fail(settings):
+        raise kind(f"cannot read {settings.dem.path[0]}.")
+
+    monkeypatch.setattr("lsm_core.study.setup.load_inputs", fail)
+    kind = lsm.InputError
+    assert site.refuses("cannot read") == "cannot read dem.tif."
+    kind = OSError
+    site.refuses("could not be opened")
 
 
 # Paths
@@ -472,6 +483,14 @@ def test_overviews_in_sidecars_are_left_behind(site, listener, sidecar):
     assert not listener[1]()
     read_coarsely(site.disk / "dem.tif")
     assert listener[1]()
+
+
+def test_a_nested_zip_keeps_only_checked_files(site):
+    files = {"dem.tif": files_in(site.disk)["dem.tif"], "dem.tif.ovr": vrt("../secret.tif")}
+    (site.disk / "dem.zip").write_bytes(zipped(files))
+    site.set(dem="dem.zip").upload()
+    with zipfile.ZipFile(site.private / "dem.zip") as kept:
+        assert kept.namelist() == ["dem.tif"]
 
 
 def test_overviews_named_inside_a_geotiff(site, listener):
