@@ -137,6 +137,11 @@ class Site:
         assert not list(self.private.iterdir())
         return str(caught.value)
 
+    @property
+    def unpacked(self):
+        (folder,) = self.private.iterdir()
+        return folder
+
     def from_disk(self):
         return lsm.open_study(self.disk)
 
@@ -188,7 +193,7 @@ def test_a_zip_may_have_top_folders_and_litter(site, top):
     files = {top + name: content for name, content in files_in(site.disk).items()}
     litter = {"__MACOSX/study.toml": b"\0", f"{top}._dem.tif": b"\0", f"{top}notes?.exe": b"MZ"}
     site.opens_as_from_disk(zipped(files | litter))
-    assert {path.name for path in site.private.iterdir()} == {
+    assert {path.name for path in site.unpacked.iterdir()} == {
         ".cache",
         "dem.tif",
         "slides.csv",
@@ -270,7 +275,7 @@ def test_sample_tables(site, name):
         "rock": "categorical",
     }
     np.testing.assert_allclose(study.source.rows["slope"], samples()["slope"], rtol=1e-6)
-    assert study.settings.paths()[0].parent == site.private
+    assert study.settings.paths()[0].parent == site.unpacked
 
 
 def test_faults_are_explained_without_server_paths(site):
@@ -479,7 +484,7 @@ def test_overviews_in_sidecars_are_left_behind(site, listener, sidecar):
     }
     (site.disk / f"dem.tif.{sidecar}").write_text(content[sidecar])
     site.upload()
-    read_coarsely(site.private / "dem.tif")
+    read_coarsely(site.unpacked / "dem.tif")
     assert not listener[1]()
     read_coarsely(site.disk / "dem.tif")
     assert listener[1]()
@@ -489,7 +494,7 @@ def test_a_nested_zip_keeps_only_checked_files(site):
     files = {"dem.tif": files_in(site.disk)["dem.tif"], "dem.tif.ovr": vrt("../secret.tif")}
     (site.disk / "dem.zip").write_bytes(zipped(files))
     site.set(dem="dem.zip").upload()
-    with zipfile.ZipFile(site.private / "dem.zip") as kept:
+    with zipfile.ZipFile(site.unpacked / "dem.zip") as kept:
         assert kept.namelist() == ["dem.tif"]
 
 
@@ -521,7 +526,7 @@ def test_text_in_a_file_does_not_choose_its_driver(site, name, driver):
     road = ROAD.to_crs(4326).assign(name="<OGRVRTDataSource> gdal_streamed_alg")
     road.to_file(site.disk / name, driver=driver)
     assert site.factor(distance_to=name).upload().factors["extra"].min() < 30
-    assert b"OGRVRT" not in (site.private / name).read_bytes()[:60_000]
+    assert b"OGRVRT" not in (site.unpacked / name).read_bytes()[:60_000]
 
 
 @pytest.mark.parametrize("name", ["r.kml", "r.kmz"])
@@ -727,11 +732,13 @@ def test_an_upload_leaves_nothing_behind(site, monkeypatch):
     forget_upload(study, site.private)
     with pytest.raises(CancelledError):
         study.inputs.series["extra"].layer("2020-01-07")
-    assert not site.private.exists() and not shared.exists()
+    assert not list(site.private.iterdir()) and not shared.exists()
 
 
-def test_forgetting_one_upload_spares_its_twin(site):
-    (other := site.root / "other").mkdir()
-    twin = open_upload("study.zip", zipped(files_in(site.disk)), other)
-    forget_upload(site.upload(), site.private)
+def test_an_upload_outlives_its_twin_and_refusals_in_the_same_folder(site):
+    first, twin = site.upload(), site.upload()
+    forget_upload(first, site.private)
+    table_columns("t.csv", b"a,b\n1,2\n", site.private)
+    with pytest.raises(lsm.InputError):
+        site.upload(b"no zip")
     np.testing.assert_array_equal(twin.inputs.elevation[WHOLE], HEIGHTS)

@@ -9,8 +9,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from tempfile import mkdtemp
 from typing import Any
 
 import tomli_w
@@ -34,9 +35,8 @@ class UploadedStudy(Study):
     """A study that keeps to its folder and its limits, whatever is changed in it later."""
 
     def __init__(self, settings: Settings) -> None:
-        paths = settings.paths()
-        folder = next((each for each in paths[0].parents if each in _caches), None)
-        if not folder or not all(path.resolve().is_relative_to(folder) for path in paths):
+        folder = _folder_of(settings)
+        if not folder or not all(p.resolve().is_relative_to(folder) for p in settings.paths()):
             raise InputError("an uploaded study can use only its own files. Upload it again.")
         with _without_server_paths(folder), _caches[folder].in_use():
             limits.require_modest_work(settings)
@@ -58,10 +58,11 @@ def open_upload(
 ) -> Study:
     """Open a zipped study, or a sample table whose [samples] keys are given in ``table``.
 
-    ``folder`` is private and empty. It takes the study's files, at the paths that its study file
-    gives them, and its derived layers. If the upload is refused, it is left empty.
+    The study's files and derived layers go to a new folder inside the private ``folder``, so
+    neither a refusal nor ``forget_upload`` touches another upload there.
     """
-    folder, name = folder.resolve(), _own_name(filename, content)
+    name = _own_name(filename, content)
+    folder = Path(mkdtemp(dir=folder)).resolve()
     _caches[folder] = PrivateCache(folder / ".cache")
     try:
         with _without_server_paths(folder):
@@ -72,36 +73,36 @@ def open_upload(
             (folder / "study.toml").write_text(tomli_w.dumps(document), "utf-8")
             return UploadedStudy(read_settings(folder / "study.toml"))
     except BaseException:
-        _empty(folder)
+        _delete(folder)
         raise
 
 
 def table_columns(filename: str, content: bytes, folder: Path) -> list[str]:
-    """The names of a sample table's columns. ``folder`` is left empty, for ``open_upload``."""
-    folder, name = folder.resolve(), _own_name(filename, content)
+    """The names of a sample table's columns. Nothing is left in ``folder``."""
+    name = _own_name(filename, content)
+    folder = Path(mkdtemp(dir=folder)).resolve()
     try:
         with _without_server_paths(folder):
             path = folder / _save_table(name, content, folder, {})["samples"]["path"]
             return [str(column) for column in read_table(path, FileOptions()).columns]
     finally:
-        _empty(folder)
+        _delete(folder)
 
 
 def forget_upload(study: Study, folder: Path) -> None:
-    """Delete an upload's folder, with its files and derived layers. ``study`` is then of no use."""
-    _empty(folder.resolve())
-    shutil.rmtree(folder, ignore_errors=True)
+    """Delete an upload's files and derived layers from ``folder``."""
+    if (own := _folder_of(study.settings)) and own.parent == folder.resolve():
+        _delete(own)
 
 
-def _empty(folder: Path) -> None:
+def _folder_of(settings: Settings) -> Path | None:
+    return next((each for each in settings.paths()[0].parents if each in _caches), None)
+
+
+def _delete(folder: Path) -> None:
     if cache := _caches.pop(folder, None):
         cache.close()
-    for path in folder.glob("*"):
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            with suppress(OSError):  # Windows keeps a file that is still being read
-                path.unlink()
+    shutil.rmtree(folder, ignore_errors=True)  # Windows keeps a file that is still being read
 
 
 def _own_name(filename: str, content: bytes) -> str:
