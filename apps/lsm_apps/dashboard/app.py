@@ -1,0 +1,162 @@
+"""One visitor's page: the header, the sidebar, the pin, the status line and the open view."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+import panel as pn
+import panel_material_ui as pmui
+from markupsafe import Markup
+
+from lsm_apps.dashboard import style
+from lsm_apps.dashboard.choices import from_query, to_query
+from lsm_apps.dashboard.compare import Compare
+from lsm_apps.dashboard.controls import Controls
+from lsm_apps.dashboard.explain import Explain
+from lsm_apps.dashboard.factors import Factors
+from lsm_apps.dashboard.files import Files, Opener
+from lsm_apps.dashboard.parts import Pages, Text, View, column, line, text
+from lsm_apps.dashboard.rainfall import Rainfall
+from lsm_apps.dashboard.store import FAILED, READY, Draw, Store
+from lsm_apps.dashboard.zones import Zones
+from lsm_core.examples import EXAMPLES
+from lsm_core.study.study import Study
+
+pn.extension("tabulator")
+
+
+class Dashboard(pn.viewable.Viewer):
+    def __init__(self, study: Study, **page: Any) -> None:
+        super().__init__()
+        document = pn.state.curdoc
+        self._document = document if document and document.session_context else None
+        self._loop = asyncio.get_running_loop()
+        self._location = pn.state.location if self._document else None
+        self.opener = Opener(self.open, self._post)
+        self._title, self._sidebar = text(width=240, sizing_mode="fixed"), column(weight=0)
+        self._pin_bar, self._body = line(), column()
+        self.tabs = pmui.TabMenu(margin=0, sx=style.TABS)
+        self.tabs.param.watch(self._show, "active")
+        self.page = pmui.Page(
+            header=[line(self._title, self.tabs)],
+            sidebar=[self._sidebar],
+            main=[column(self._pin_bar, self._body, padding="8px")],
+            meta_title="lsm-core",
+            sidebar_width=312,
+            sidebar_resizable=False,
+            busy_indicator=None,
+            theme_toggle=False,
+            theme_config=style.THEME,
+            sx=style.PAGE,
+            **page,
+        )
+        arguments = pn.state.session_args if self._document else {}
+        query = {key: values[0].decode(errors="replace") for key, values in arguments.items()}
+        self.open(study, query={} if query.get("example") in EXAMPLES else query)
+        if query.get("example") in EXAMPLES:
+            self.opener.example(query["example"], query)
+        if self._document:
+            pn.state.on_session_destroyed(lambda context: self.close())
+
+    def open(self, study: Study, example: str = "", query: dict[str, str] | None = None) -> None:
+        """Show a study, with the settings in a link's ``query``."""
+        query = query or {}
+        if hasattr(self, "store"):
+            self.store.cancel()
+        choices, pin = from_query(query, study), from_query(query, study, "pin.")
+        if not pin and "recipe" in choices and "pin" not in query:
+            pin = {"recipe": choices["recipe"]}
+        self.store = Store(study, self._post, choices=choices, pin=pin)
+        self._example = example
+        views: dict[str, Callable[[Store], View]] = {
+            "Compare": Compare,
+            "Factors": Factors,
+            "Zones": Zones,
+            "Explain": Explain,
+            **({"Rainfall": Rainfall} if study.dated else {}),
+            "Files": partial(Files, opener=self.opener),
+        }
+        self.pages = Pages(self.store, views)
+        self._body[:] = [self.pages.layout]
+        self._title.object = str(Markup("<h1>{}</h1>").format(study.settings.name))
+        self._sidebar[:], self._pin_bar[:] = [Controls(self.store)], _pin_bar(self.store)
+        self.store.param.watch(self._write_link, ["choices", "pin"])
+        names, wanted = list(views), query.get("view", "").title()
+        with pn.io.hold():
+            self.tabs.param.update(
+                items=names, active=names.index(wanted) if wanted in names else 0
+            )
+        self._show()
+
+    def _show(self, *events: Any) -> None:
+        name = list(self.pages.builders)[self.tabs.active or 0]
+        self.pages.open(name)
+        self.store.show(self.pages.current.steps)
+        self._write_link()
+
+    def _write_link(self, *events: Any) -> None:
+        if self._location is None:
+            return
+        store, view = self.store, list(self.pages.builders)[self.tabs.active or 0]
+        query = {"example": self._example, "view": view.lower() * (view != "Compare")}
+        query |= to_query(store.choices) | to_query(store.pin, "pin.")
+        if "recipe" in store.choices and not store.pin:
+            query["pin"] = "study"
+        search = urlencode({key: value for key, value in query.items() if value}, safe=",/")
+        self._location.search = f"?{search}" if search else ""
+
+    def _post(self, draw: Draw) -> None:
+        """From any thread: change the page, and send the changes as one batch."""
+
+        def served() -> None:
+            with pn.io.hold(self._document):
+                draw()
+
+        def in_notebook() -> None:
+            draw()
+            pn.io.push_notebook(self.page)
+
+        if self._document:
+            self._document.add_next_tick_callback(served)
+        else:
+            self._loop.call_soon_threadsafe(in_notebook)
+
+    def close(self) -> None:
+        self.store.cancel()
+        self.opener.close()
+
+    def __panel__(self) -> pmui.Page:
+        return self.page
+
+
+def _pin_bar(store: Store) -> list[Any]:
+    """The buttons that set and recall the pin, what has changed since, and the status line."""
+    button = partial(pmui.Button, size="small", margin=0, disable_elevation=True)
+    pin = button(label="Pin", icon="push_pin")
+    back = button(label="Back to pin", icon="undo", variant="outlined")
+    pin.on_click(lambda event: store.param.update(pin=store.choices))
+    back.on_click(lambda event: store.param.update(choices=store.pin))
+    changes = Text(share=1)
+    status = text(sizing_mode=None, styles={"flex": "0 1 auto", "max-width": "60%"})
+
+    def update(*events: Any) -> None:
+        pin.disabled = store.choices == store.pin or store.status == FAILED
+        back.disabled = store.choices == store.pin
+        words = Markup("Since the pin: <b>{}</b>").format(", ".join(store.changes))
+        hint = Markup('<span class="muted">Pinned. Change anything to see what it does.</span>')
+        changes.showing(
+            Markup('<p class="changes">{}</p>').format(words if store.changes else hint)
+        )()
+        status.object = str(
+            Markup('<div class="lsm-status {}" role="status"><b>{}</b>{}</div>').format(
+                {READY: "ready", FAILED: "failed"}.get(store.status, ""),
+                store.status,
+                f": {store.detail}" * bool(store.detail),
+            )
+        )
+
+    update()
+    store.param.watch(update, ["choices", "pin", "changes", "status", "detail"])
+    return [pin, back, changes, status]

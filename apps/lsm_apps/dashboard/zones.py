@@ -1,0 +1,81 @@
+"""What the zones hold, and how far the map can be trusted."""
+
+from typing import Any
+
+from lsm_apps.dashboard import parts
+from lsm_apps.dashboard.maps import Layer, Maps, array_layer, fit_layer, zone_layer
+from lsm_apps.dashboard.parts import Chart, Picker, Text, View, card, column, row
+from lsm_apps.dashboard.store import Steps, Store
+from lsm_apps.dashboard.tables import frame, small, swatch
+from lsm_core import plots
+from lsm_core.mapping.zones import ZONE_COLOURS, ZONE_NAMES
+from lsm_core.plots.colours import COUNTED
+from lsm_core.study.model_result import ModelResult
+from lsm_core.study.result import Result
+
+_LAYERS = {
+    "zone": ("Zones", "Zones rank places. They are not the chance of a landslide."),
+    "score": ("Score", "The score ranks places. It is not the chance of a landslide."),
+    "spread": ("Uncertainty", "How far a place's rank varies among the models of the folds."),
+    "disagreement": ("Disagreement", "How many zones lie between the models' answers."),
+    "applicability": ("Applicability", "Above 1, a place is unlike all that the model has seen."),
+}
+_COLUMNS = {
+    "name": ("Zone", ""),
+    "area_km2": ("Area (km²)", ",.1f"),
+    "area_percent": ("Area (%)", ".1f"),
+    "landslides": ("Landslides", ",d"),
+    "landslide_percent": ("Landslides (%)", ".1f"),
+    "density_per_km2": ("Per km²", ".2f"),
+    "frequency_ratio": ("Frequency ratio", ".2f"),
+}
+
+
+class Zones(View):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.model = Picker("Model", store.refresh)
+        self.counted = Picker("Landslides counted", store.refresh, 140)
+        self.table, self.audit, self.bars, self.curves = Text(), Text(), Chart(), Chart()
+        tools = [self.model, self.counted]
+        figures = column(
+            card("Zone table", "", self.table, self.audit, tools=tools, weight=0),
+            card("Shares", "a good map puts many landslides in little area", self.bars, weight=4),
+            card("Rate curves", "with the area under each", self.curves, weight=5),
+        )
+        self.layout = row(*([self._map_card()] if self.study.has_maps else []), figures)
+
+    def _map_card(self) -> Any:
+        self.maps, self.about = Maps(self.store), Text()
+        self.layer = Picker("Layer", self.store.refresh, 140)
+        tools = [parts.switch("Landslides", self.maps.show_landslides, True), self.layer]
+        return card("Map", "", self.maps.each[0].layout, self.about, tools=tools)
+
+    def steps(self, result: Result, pinned: Result | None) -> Steps:
+        name, offer = self.model.among(parts.titles(result))
+        model = result[name]
+        zones, count = model.zone_table, model.study.settings.zones.count
+        counted, counts = self.counted.among({c: COUNTED[c] for c in zones.counted}, "held_out")
+        names = map(swatch, ZONE_COLOURS[count], map(str.capitalize, ZONE_NAMES[count]))
+        shown = zones[zones.counted == counted].assign(name=list(names))
+        yield [
+            offer,
+            counts,
+            self.table.showing(frame(shown, _COLUMNS)),
+            self.bars.showing(model.key, plots.zone_bars, zones),
+            self.curves.showing(model.key, plots.rate_curves, model.rate_curves),
+        ]
+        if self.study.has_maps:
+            offered = {key: words for key, (words, _) in _LAYERS.items()}
+            if len(result) == 1:
+                del offered["disagreement"]
+            layer, offer = self.layer.among(offered)
+            drawn = self.maps.showing(_layer(layer, result, model))
+            yield [offer, drawn, self.about.showing(small(_LAYERS[layer][1]))]
+        yield [self.audit.showing(parts.remarks(result, "coverage", "flat_land", scores=True))]
+
+
+def _layer(name: str, result: Result, model: ModelResult) -> Layer:
+    if name in ("zone", "score"):
+        return zone_layer(model) if name == "zone" else fit_layer(model.final)
+    return array_layer(model.study, getattr(result if name == "disagreement" else model, name))
