@@ -1,4 +1,4 @@
-"""Colours, dashes, words and scales that plots and the report share. Nothing slow is imported here."""
+"""Colours, dashes, words and scales that plots and the report share, without HoloViews."""
 
 import math
 import zlib
@@ -71,12 +71,17 @@ def with_units(factor: Factor) -> str:
     return in_words(factor.name) + f" ({factor.units})" * bool(factor.units)
 
 
+def round_down(length: float) -> float:
+    """The largest of 1, 2, 5, 10, 20 and so on that is no more than ``length``."""
+    decade = 10 ** math.floor(math.log10(length))
+    return max(n * decade for n in (1, 2, 5) if n * decade <= length or n == 1)
+
+
 def scale_bar(map_width: float) -> tuple[float, str]:
     """A round length in metres, at most a quarter of the map's width, and its label.
 
     >>> scale_bar(27_000)
     (5000, '5 km')
     """
-    decade = 10 ** math.floor(math.log10(map_width / 4))
-    metres = max(n * decade for n in (1, 2, 5) if n * decade <= map_width / 4)
+    metres = round_down(map_width / 4)
     return metres, f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"

@@ -1,7 +1,7 @@
 """The pieces of a map. Each is quick to make, so that a live map can redraw it on every pan.
 
 Stack them as ``shade_image(...) * zone_image(...) * landslide_points(...)``, and give the stack
-``MAP_OPTIONS`` and the shade ``SCALE_BAR``. A window's values come with the window, from ``grid.view``.
+``MAP_OPTIONS`` and the shade ``SCALE_BAR``. Windows come from ``grid.view``.
 """
 
 from __future__ import annotations

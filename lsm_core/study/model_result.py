@@ -39,7 +39,8 @@ class ModelResult:
         self.name, self.variant = candidate.name, variant
         self.final = Fit(study, candidate, EVERYTHING)
         settings = study.settings
-        self.key = self.final.key, repr((settings.validation, settings.zones, settings.map_date))
+        judged_by = settings.validation, settings.zones, settings.map_date
+        self.key = self.final.key, study.folds_key, repr(judged_by)
         self._fits: dict[str, list[Fit]] = {"training": [self.final], "independent": [self.final]}
 
     @property
@@ -115,10 +116,8 @@ class ModelResult:
     @property
     def permutation_importance(self) -> pd.Series:
         """The held-out AUC that is lost by shuffling each factor. It compares across models."""
-        fits = self.fits()
-        losses = pd.concat(for_each(Fit.permutation_importance, fits), axis=1).fillna(0)
-        landslides = np.array([fit.held_out(None, False).landslide.sum() for fit in fits])
-        return (losses @ (landslides / landslides.sum())).rename_axis("factor").rename("importance")
+        losses = pd.concat(for_each(Fit.permutation_importance, self.fits()), axis=1)
+        return losses.fillna(0).mean(axis=1).rename_axis("factor").rename("importance")
 
     @property
     def importance(self) -> pd.DataFrame:
@@ -126,6 +125,13 @@ class ModelResult:
         both = {"model": self.model.importances_, "permutation": self.permutation_importance}
         tables = {name: s.sort_values(ascending=False).reset_index() for name, s in both.items()}
         return self._labelled(tables, "method")
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Whichever of "regression", "weights" and "tuning" the model has."""
+        from lsm_core.study.saving import model_tables
+
+        return model_tables(self)
 
     @remembered
     def _zoning(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -224,7 +230,7 @@ class ModelResult:
         return Dissimilarity(self.model, self.model.columns(sample.X), fold)
 
     def applicability(self, window: Window = WHOLE) -> xr.DataArray:
-        """How unlike the training rows a place is. Above 1 it is outside the area of applicability."""
+        """How unlike the training rows a place is. The area of applicability ends at 1."""
         index = self._dissimilarity()
         return self._painted(index, "dissimilarity", window) / index.threshold
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 import datetime
+import uuid
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -63,7 +65,18 @@ class Setup:
             read_samples(settings.samples) if settings.samples else load_inputs(settings)
         )
         self.memo, self.map_memo = Memo(400 * _MEGABYTE), Memo(400 * _MEGABYTE)
+        self._own_folds: tuple[str, Callable] | None = None
         self._check_settings()
+
+    def with_folds(self, fold_at: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Self:
+        """The same study with spatial folds of your own: ``fold_at(x, y)`` numbers them from 0."""
+        other = self.changed()
+        other._own_folds = uuid.uuid4().hex, fold_at
+        return other
+
+    @property
+    def has_own_folds(self) -> bool:
+        return self._own_folds is not None
 
     def changed(self, **changes: Any) -> Self:
         """The same study with other settings, such as ``sampling={"buffer": 500}``.
@@ -72,10 +85,12 @@ class Setup:
         """
         settings = self.settings.changed(**changes)
         if _files(settings) != _files(self.settings):
-            return type(self)(settings)
-        other = copy.copy(self)
-        other.__dict__ = {name: vars(self)[name] for name in ("source", "memo", "map_memo")}
-        other.settings = settings
+            other = type(self)(settings)
+        else:
+            other = object.__new__(type(self))
+            other.settings, other.source = settings, self.source
+            other.memo, other.map_memo = self.memo, self.map_memo
+        other._own_folds = self._own_folds
         other._check_settings()
         return other
 
@@ -210,12 +225,22 @@ class Setup:
     @cached_property
     def folds_key(self) -> str:
         validation = self.settings.validation
-        return repr((self._rows_key, validation.folds, validation.blocks, validation.block_size))
+        cut_by = validation.folds, validation.blocks, validation.block_size, self._own_folds
+        return repr((self._rows_key, cut_by))
 
     @cached_property
     def folds(self) -> Folds:
         validation, seed = self.settings.validation, self.settings.seed
-        return self.memo.get(self.folds_key, lambda: make_folds(self.rows, validation, seed))
+        folds = self.memo.get(self.folds_key, lambda: make_folds(self.rows, validation, seed))
+        if self._own_folds is None or self.rows.xy is None:
+            return folds
+        own = np.asarray(self._own_folds[1](*self.rows.xy.T)).astype(int)
+        if set(own[self.rows.landslide]) != set(range(validation.folds)):
+            raise InputError(
+                f"each of folds 0 to {validation.folds - 1}, and no other, must hold landslides. "
+                "Set `folds` under [validation] to the number of your folds."
+            )
+        return replace(folds, spatial=own)
 
     def split(self, part: Part) -> Split:
         rows, settings = self.rows, self.settings
