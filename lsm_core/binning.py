@@ -25,6 +25,7 @@ def equal_intervals(values: ArrayLike, count: int) -> np.ndarray:
 
 def quantiles(values: ArrayLike, count: int) -> np.ndarray:
     """The limits between ``count`` classes of equal size, or fewer where values are tied."""
+    values = np.asarray(values)
     limits = np.nanquantile(values, np.arange(1, count) / count, method="inverted_cdf")
     return np.unique(limits[limits < np.nanmax(values)]).astype(float)
 

@@ -10,6 +10,8 @@ from weakref import WeakValueDictionary
 import cloudpickle
 from cachetools import LRUCache
 
+from lsm_core.work import one_blas_thread
+
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
 
@@ -31,7 +33,8 @@ class Memo:
             turn = self._turns.setdefault(key, threading.Lock())
         with turn:
             if (value := self.peek(key)) is None:
-                value = compute()
+                with one_blas_thread:
+                    value = compute()
                 size = min(_bytes_in(value), self._values.maxsize)
                 with self._lock:
                     self._values[key] = value, size

@@ -44,7 +44,7 @@ class Sample:
 
 
 def free_candidates(rows: Rows, side: np.ndarray) -> np.ndarray:
-    """A row for each unit that may be a non-landslide: outside the side's landslides and buffers."""
+    """A row for each unit that may be a non-landslide: off the side's landslides and buffers."""
     landslides = side & rows.landslide
     free = side & rows.candidate & ~np.isin(rows.unit, rows.unit[landslides])
     free[rows.near[1, landslides[rows.near[0]]]] = False

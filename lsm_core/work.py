@@ -10,9 +10,9 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from typing import Any, TypeVar
 
@@ -61,6 +61,41 @@ def on_cluster(address: str) -> Iterator[None]:
         yield
 
 
+class _OneBlasThread(ContextDecorator):
+    """Holds matrix libraries to one thread for as long as any of our work is running.
+
+    Our tasks fill the cores already, and threads that wait for each other on full cores make a
+    fit many times slower. It also keeps sums the same on any number of cores.
+    """
+
+    def __init__(self) -> None:
+        self._users, self._lock = 0, threading.Lock()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _blas().limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401 (SciPy loads a second copy beside NumPy's)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@one_blas_thread
 def for_each(
     task: Callable[[Item], Any],
     items: Iterable[Item],

@@ -60,3 +60,35 @@ def page(browser):
 
         context.route(re.compile(r"^https?://(?!(127\.0\.0\.1|localhost|\[::1\])[:/])"), block)
         yield page
+
+
+@pytest.fixture(scope="session")
+def county(tmp_path_factory):
+    """The study file of a small simulated county."""
+    from lsm_core import write_example
+
+    return write_example("simulated", tmp_path_factory.mktemp("county"), cells=60_000)
+
+
+@pytest.fixture(scope="session")
+def study(county):
+    from lsm_core import open_study
+
+    return open_study(county)
+
+
+@pytest.fixture(scope="session")
+def printed():
+    """Reads a table of numbers as one of the four papers printed it."""
+    import pandas as pd
+
+    return lambda name, **options: pd.read_csv(
+        Path(__file__).parent / f"papers/{name}.csv", **options
+    )
+
+
+def pytest_sessionfinish(session):
+    """With LSM_NO_SKIPS, which CI sets when it has the data, a skipped test fails the run."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("LSM_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

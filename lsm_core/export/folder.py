@@ -60,15 +60,15 @@ def writing_to(folder: Path) -> Iterator[None]:
             yield
     except OSError as error:
         raise InputError(
-            f"cannot write to {error.filename or folder}: {error.strerror or error}. Choose a folder "
-            "that you may write to, on a disk with room, and close any program that has it open."
+            f"cannot write to {error.filename or folder}: {error.strerror or error}. It must be "
+            "a folder that you may write to, on a disk with room, and in use by no other program."
         ) from error
 
 
 def refuse_foreign(folder: Path, names: Collection[str], ours: Collection[str]) -> None:
     if foreign := [name for name in names if (folder / name).exists() and name not in ours]:
         raise InputError(
-            f"{folder} has {', '.join(foreign[:5])}, which lsm-core did not write, or which has been "
+            f"{folder} has {', '.join(foreign[:5])}, which lsm-core did not write, or which was "
             "edited since. Nothing was changed. Move it away, or choose another folder."
         )
 

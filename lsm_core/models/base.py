@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from lsm_core.errors import InputError
 from lsm_core.factor import Factor, Factors
 from lsm_core.models.class_counts import Reference
+from lsm_core.work import one_blas_thread
 
 Columns = np.ndarray
 """Factor values as float32 of shape (factors, rows), in the order of ``feature_names_in_``."""
@@ -30,6 +31,7 @@ class Model(ClassifierMixin, BaseEstimator):
     background_ratio: ClassVar[float] = 1
     """The non-landslides per landslide that suit the model."""
 
+    @one_blas_thread
     def fit(self, X: pd.DataFrame, y: ArrayLike, reference: Reference | None = None) -> Self:
         """Learn from rows of factors. ``reference`` gives the area of each class."""
         X, labels = pd.DataFrame(X), np.asarray(y).astype(bool)

@@ -39,8 +39,8 @@ def _learner(
     trees: bool = True,
 ) -> Learner:
     _refuse_unknown(given, known or set(estimator.get_params()) - {"n_jobs", "random_state"})
-    scaling = "min_max" if study.sampling.min_max else None if trees else "standard"
-    return Learner(estimator.set_params(**given), scaling)  # type: ignore[arg-type]
+    scaling: Any = "min_max" if study.sampling.min_max else None if trees else "standard"
+    return Learner(estimator.set_params(**given), scaling)
 
 
 def _random_forest(study: Settings, /, **given: Any) -> Learner:
@@ -129,8 +129,8 @@ def _weighted_information_value(study: Settings, /, weights: str = "blend") -> B
 def _index_of_entropy(
     study: Settings, /, mean_ratio: bool = False, level_classes: bool = False
 ) -> Bivariate:
-    weights = "mean_entropy" if mean_ratio else "entropy"
-    return Bivariate(rating="rank", weights=weights, level_classes=level_classes)  # type: ignore[arg-type]
+    weights: Any = "mean_entropy" if mean_ratio else "entropy"
+    return Bivariate(rating="rank", weights=weights, level_classes=level_classes)
 
 
 def _certainty_factor(study: Settings, /, per_km2: bool = False) -> Bivariate:

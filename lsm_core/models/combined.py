@@ -59,11 +59,14 @@ class Blend(Probabilistic, Model):
         self.members_ = _fit_side_by_side(self, list(self.members), X, y[first])
         scores = _member_scores(self.members_, np.ascontiguousarray(columns[:, second]))
         meta = LogisticRegression(class_weight="balanced").fit(scores.T.astype(float), y[second])
-        self.coefficients_, self.intercept_ = meta.coef_[0], float(meta.intercept_[0])
+        self.coefficients_, self.intercept_ = (
+            meta.coef_[0].astype(np.float32),
+            float(meta.intercept_[0]),
+        )
         return blend_importances(np.array([m.importances_ for m in self.members_]), meta.coef_[0])
 
     def score_columns(self, columns: Columns) -> np.ndarray:
-        weighted = _member_scores(self.members_, columns) * np.float32(self.coefficients_)[:, None]
+        weighted = _member_scores(self.members_, columns) * self.coefficients_[:, None]
         return expit(sum(weighted) + self.intercept_)
 
 
@@ -82,7 +85,7 @@ class Ensemble(Probabilistic, Model):
     background_ratio: ClassVar[float] = 5
 
     def _fit(self, columns: Columns, y: np.ndarray, reference: Reference | None) -> np.ndarray:
-        members = [self.catboost, self.xgboost, self.gam]
+        members: list[Model] = [self.catboost, self.xgboost, self.gam]
         self.members_ = _fit_side_by_side(self, members, self._table(columns), y)
         return np.mean([member.importances_ for member in self.members_], axis=0)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ class Logistic(Probabilistic, Additive):
         parts = np.split(np.arange(1, len(b)), np.cumsum([len(d.rows) for d in designs])[:-1])
         self.terms_ = [design.term(b[part]) for design, part in zip(designs, parts, strict=True)]
         self.intercept_ = b[0] - np.log(y.sum() / (~y).sum())
-        tests = []
+        tests: list[tuple[str, str, Any]] = []
         for design, part in zip(designs, parts, strict=True):
             tests += [(design.name, "", part)] * (len(part) > 1)
             tests += [(design.name, c, [i]) for c, i in zip(design.labels, part, strict=True)]

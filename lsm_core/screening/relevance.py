@@ -51,7 +51,7 @@ def geodetector(classes: np.ndarray, y: np.ndarray, seed: int = 0, shuffles: int
     if 1e-12 < q < 1 - 1e-12:
         means, count = np.bincount(classes, y) / sizes, len(sizes)
         f = (rows - count) / (count - 1) * q / (1 - q)
-        shift = ((means**2).sum() - (np.sqrt(sizes) @ means) ** 2 / rows) / y.var(ddof=1)
+        shift = ((means**2).sum() - (np.sqrt(sizes) @ means) ** 2 / rows) / y.var()
         p = float(ncf.sf(f, count - 1, rows - count, max(shift, 0)))
     return {"q": q, "p": p, "p_permutation": (reached + 1) / (shuffles + 1)}
 

@@ -56,6 +56,19 @@ class Settings(Table):
     ahp: Ahp | None = None
     model: dict[str, dict[str, Any]] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _tables_are_split_by_k_means(cls, document: Any) -> Any:
+        """A table samples no area that squares could cut evenly, so it follows Brenning (2012)."""
+        validation = document.get("validation", {})
+        if (
+            "samples" in document
+            and isinstance(validation, dict)
+            and "block_size" not in validation
+        ):
+            return document | {"validation": {"blocks": "kmeans"} | validation}
+        return document
+
     @model_validator(mode="after")
     def _is_one_kind_of_study(self) -> Self:
         if not self.samples and not self.landslides:

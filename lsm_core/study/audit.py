@@ -115,7 +115,7 @@ def _coverage(study: Setup) -> Iterator[str]:
     if (cover := np.mean(near & shapely.contains_xy(outline, *area.T))) < SMALL_COVER:
         yield (
             f"The landslides cover about {cover:.0%} of the area. If the rest was never searched, "
-            "the model takes it to be safe: give the searched area as `surveyed` under [landslides]."
+            "the model takes it to be safe. Give the searched area as `surveyed`."
         )
 
 
@@ -136,7 +136,7 @@ def _scars(study: Setup) -> Iterator[str]:
         if observed and (before := np.mean(dates < np.datetime64(observed))) >= 0.1:
             yield (
                 f"{in_words(name)} dates from {observed}, after {before:.0%} of the landslides. It "
-                "may show their scars, which predicts nothing. Use an earlier image if there is one."
+                "may show their scars, which predicts nothing. Use an earlier image if you can."
             )
 
 

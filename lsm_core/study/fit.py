@@ -77,9 +77,12 @@ class Fit:
         dates = dates or study.settings.sampling.dates
         return whole_sample(rows, side, study.names, dates, [*study.seed_of(self.part), 6])
 
-    @remembered
     def held_out(self, dates: str | None = None, independent: bool = False) -> HeldOut:
         """The scores of the test rows. ``dates`` overrides how their non-landslides are dated."""
+        return self._held_out(dates, independent, self.study.map_date if independent else None)
+
+    @remembered
+    def _held_out(self, dates: str | None, independent: bool, map_date: object) -> HeldOut:
         sample, model = self.test_sample(dates, independent), self.model
         return HeldOut(sample.index, model.susceptibility(sample.X), sample.y, model.threshold_)
 
@@ -88,7 +91,7 @@ class Fit:
         """The score of this one split: a quick look, too narrow a base for an interval."""
         study = self.study
         return self.memo.get(
-            (self.key, "skill"),
+            (self.key, study.folds_key, "skill"),
             lambda: measure([self.held_out()], study.folds.block, study.settings.seed),
         )
 

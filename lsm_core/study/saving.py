@@ -89,8 +89,8 @@ def tables(result: Result) -> dict[str, Callable[[], pd.DataFrame]]:
     for method in SCREENING:
         made[f"screening/{method}"] = partial(_screening, study, method)
     made["screening/associations"] = lambda: (
-        study.screen("pearson").pairs.rename_axis("").reset_index()
-    )  # type: ignore[union-attr]
+        pd.DataFrame(study.screen("pearson").pairs).rename_axis("").reset_index()
+    )
     made["screening/interactions"] = lambda: study.screen("geodetector").pairs
     for label, model in result.items():
         for name, table in model_tables(model).items():

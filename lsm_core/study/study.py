@@ -67,7 +67,7 @@ class Study(Setup):
         import dask.array
         import xarray as xr
 
-        def attributes(name: str) -> dict[str, str]:
+        def attributes(name: str) -> dict[str, Any]:
             factor = self.described[name]
             about = {key: getattr(factor, key) for key in ("kind", "units", "group", "source")}
             return about | ({"legend": json.dumps(factor.legend)} if factor.legend else {})
@@ -128,13 +128,13 @@ class Study(Setup):
         return Result(self, self._results([model], screening_variants(self))).validate()
 
     def rainfall_timing(self, model: Any = "ensemble") -> Timing:
-        """How much of what rainfall adds to the AUC is about where, and how much only about when."""
+        """How much of what rainfall adds to the AUC is about where, and how much about when."""
         if not self.dated:
             raise InputError("the study has no dated rainfall. Add a rainfall factor with `days`.")
         return Timing(Result(self, self._results([model], timing_variants(self))).validate())
 
     def _naming(self, models: Models) -> Study:
-        """The study whose settings list these models, as far as they have names in the catalogue."""
+        """The study whose settings list those of the models that are in the catalogue."""
         if models is None:
             return self
         return self.changed(models=[m for m in _by_name(models).values() if isinstance(m, str)])

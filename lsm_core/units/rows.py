@@ -63,7 +63,7 @@ class Rows:
         columns = np.empty((len(names), len(index)), np.float32)
         for column, name in zip(columns, names, strict=True):
             if name in self.series and self.xy is not None:
-                column[:] = self.series[name].at(*self.xy[index].T, dates)
+                column[:] = self.series[name].at(self.xy[index, 0], self.xy[index, 1], dates)
             else:
                 column[:] = self.values[name][index]
         return pd.DataFrame(columns.T, index, list(names), copy=False)

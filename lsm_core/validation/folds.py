@@ -40,10 +40,10 @@ def make_folds(rows: Rows, validation: Validation, seed: int, fewest: int = 10) 
             f"too few landslides: they lie at {places} places, and {count} folds need at least "
             f"{max(fewest, count)}. Check the inventory, its `where` filter and the mapping unit."
         )
+    shift = rng.random(2)  # of the blocks' origin
     random = _deal(rows.place, rows.landslide, count, rng)
     if rows.xy is None:
         return Folds(None, random, _deal(rows.place, rows.landslide, 100, rng), None)
-    shift = rng.random(2)
     size = validation.block_size or block_size(rows.xy[rows.landslide], count, shift)
     block = _squares(rows.xy, size, shift)
     if (held := len(np.unique(block[rows.landslide]))) < count:

@@ -58,7 +58,7 @@ def fold_metrics(fold: HeldOut) -> dict[str, float]:
 
 @dataclass(frozen=True, eq=False)
 class Skill:
-    """Metrics and the ROC curve, averaged over folds by their landslides. See ``measure``."""
+    """Metrics and the ROC curve, averaged over folds. See ``measure``."""
 
     metrics: dict[str, float]
     roc: pd.DataFrame
@@ -105,34 +105,26 @@ def measure(folds: Sequence[HeldOut], block: np.ndarray, seed: int, pairing: obj
     if not folds:
         raise InputError("no fold has both landslides and other rows with all the factors.")
     blocks, rng = block.max() + 1, np.random.default_rng([seed, 5])
-    weights = np.vstack(
-        [np.ones(blocks), rng.multinomial(blocks, [1 / blocks] * blocks, _REPLICATES)]
+    draws = rng.multinomial(blocks, [1 / blocks] * blocks, _REPLICATES)
+    curves = np.ma.stack(
+        [_curves(fold, block, np.vstack([np.ones(blocks), draws])) for fold in folds]
     )
-    curves, sizes = zip(*(_curves(fold, block, weights) for fold in folds), strict=True)
-    total = np.sum(sizes, axis=0)
-    summed = np.einsum("fr,frg->rg", sizes, curves)
-    curve, *redrawn = summed[total > 0] / total[total > 0, None]
+    mean = curves.mean(axis=0)  # a draw may leave a fold without landslides, and so without a curve
+    curve, redrawn = mean.data[0], np.where(np.ma.getmaskarray(mean), mean.data[0], mean.data)[1:]
     low, high = np.quantile(redrawn, [0.025, 0.975], axis=0)
     roc = {"false_positive_rate": FALSE_POSITIVE_RATES, "true_positive_rate": curve}
     counts = np.bincount(np.concatenate([block[fold.index[fold.landslide]] for fold in folds]))
-    by_fold = pd.DataFrame(map(fold_metrics, folds))
-    areas = np.trapezoid(summed[1:], FALSE_POSITIVE_RATES)
-    mean_area = np.trapezoid(curve, FALSE_POSITIVE_RATES)
     return Skill(
-        metrics=dict(
-            zip(by_fold, np.average(by_fold, 0, np.array(sizes)[:, 0]).tolist(), strict=True)
-        ),
+        metrics=pd.DataFrame(map(fold_metrics, folds)).mean().to_dict(),
         roc=pd.DataFrame(roc | {"low": low, "high": high}),
-        replicates=np.divide(
-            areas, total[1:], np.full(_REPLICATES, mean_area), where=total[1:] > 0
-        ),
+        replicates=np.trapezoid(redrawn, FALSE_POSITIVE_RATES),
         blocks=counts.sum() ** 2 / (counts**2).sum(),
         pairing=(pairing, seed, blocks),
     )
 
 
-def _curves(fold: HeldOut, block: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A fold's ROC curve under each weighting of the blocks, and its weight in landslides."""
+def _curves(fold: HeldOut, block: np.ndarray, weights: np.ndarray) -> np.ma.MaskedArray:
+    """A fold's ROC curve under each weighting of the blocks."""
     cuts = np.unique(np.quantile(fold.score[~fold.landslide], FALSE_POSITIVE_RATES, method="lower"))
     # Bins from the top: above a cut, then equal to it, so that ties make a sloping line.
     bins = 2 * len(cuts) - cuts.searchsorted(fold.score) - cuts.searchsorted(fold.score, "right")
@@ -140,12 +132,12 @@ def _curves(fold: HeldOut, block: np.ndarray, weights: np.ndarray) -> tuple[np.n
     tally = np.zeros((2, len(present), 2 * len(cuts) + 2))
     np.add.at(tally, (fold.landslide.astype(int), member, bins + 1), 1)
     flagged, caught = weights[:, present] @ tally.cumsum(axis=2)
-    size = caught[:, -1] * (flagged[:, -1] > 0)
+    empty = caught[:, -1:] * flagged[:, -1:] == 0
     curves = [
         np.interp(FALSE_POSITIVE_RATES, x / max(x[-1], 1), y / max(y[-1], 1))
         for x, y in zip(flagged, caught, strict=True)
     ]
-    return np.array(curves), size
+    return np.ma.array(curves, mask=empty.repeat(len(FALSE_POSITIVE_RATES), axis=1))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+from study_files import write_study
+
+from lsm_apps.cli import main
+from lsm_core.cache import checksum
+
+COLUMNS = {
+    "metrics": "model variant validation metric value low high",
+    "importance": "model variant method factor importance",
+    "classes": "factor class area_km2 landslides frequency_ratio information_value "
+    "certainty_factor entropy_weight",
+    "zones": "model variant counted zone area_km2 area_percent landslides landslide_percent "
+    "density_per_km2 frequency_ratio",
+}
+
+
+def lsm(*arguments):
+    return main([str(each) for each in arguments])
+
+
+def test_run_writes_the_contract_and_the_same_numbers_as_python(county, study, tmp_path, capsys):
+    assert lsm("run", county, "--out", tmp_path, "--models", "gam, ahp", "--without", "noise") == 0
+    assert "spatial_auc" in capsys.readouterr().out
+    result = study.run(["gam", "ahp"], without=["noise"])
+    tables = {name: pd.read_csv(tmp_path / f"{name}.csv") for name in COLUMNS}
+    for name, columns in COLUMNS.items():
+        assert list(tables[name])[: len(columns.split())] == columns.split()
+    assert tables["metrics"].value.values == pytest.approx(result.metrics.value.values)
+    with rasterio.open(tmp_path / "maps/gam.tif") as raster:
+        assert np.array_equal(raster.read(1), result["gam"].susceptibility)
+        assert (raster.dtypes, raster.transform) == (("float32",), study.grid.transform)
+        assert raster.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
+    with rasterio.open(tmp_path / "zones/gam.tif") as raster:
+        assert np.array_equal(raster.read(1), result["gam"].zones)
+        assert raster.colormap(1)[5] == (0xD7, 0x19, 0x1C, 255)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    assert (manifest["format"], manifest["settings"]["without"]) == (1, ["noise"])
+    assert checksum(county.parent / "dem.tif") in manifest["inputs"].values()
+    assert manifest["packages"]["numpy"] == np.__version__
+    assert "report.html" in manifest["files"]
+
+
+def test_factors_writes_only_rasters_and_spares_the_inputs(county, study, tmp_path, capsys):
+    assert (
+        lsm("factors", county, "--out", tmp_path) == lsm("factors", county, "--out", tmp_path) == 0
+    )
+    assert {path.name for path in tmp_path.iterdir()} == {f"{n}.tif" for n in study.described}
+    with rasterio.open(tmp_path / "rainfall.tif") as raster:
+        assert raster.read(1) == pytest.approx(study.factors.rainfall.values)
+    assert lsm("factors", county, "--out", county.parent) == 2
+    assert "noise.tif" in capsys.readouterr().err
+
+
+def test_init_drafts_a_study_and_never_replaces_one(tmp_path, capsys):
+    file = write_study(tmp_path)
+    assert lsm("init", tmp_path) == 2
+    file.unlink()
+    assert lsm("init", tmp_path) == 0
+    assert 'dem = "dem.tif"' in file.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("document", "options", "message"),
+    [
+        ({"dem": "dme.tif"}, [], "there is no file"),
+        ({"resolutoin": 30}, [], "Did you mean 'resolution'"),
+        ({}, ["--models", "forest"], "unknown model 'forest'"),
+        ({}, ["--without", "slop"], "unknown factor 'slop'"),
+        ({}, ["--without", "elevation"], "every factor is switched off"),
+        ({}, ["--colour"], "--colour"),
+        ({"landslides": {"path": "far.csv", "crs": 32632}}, [], "none of the 12 landslides"),
+    ],
+)
+def test_a_fault_exits_with_2_and_a_few_lines(tmp_path, capsys, document, options, message):
+    (tmp_path / "far.csv").write_text("x,y\n" + "".join(f"{4e5 + i},4e6\n" for i in range(12)))
+    assert lsm("run", write_study(tmp_path, **document), "--out", tmp_path / "out", *options) == 2
+    error = capsys.readouterr().err
+    assert message in error
+    assert len(error.splitlines()) <= 3
+
+
+def test_help_loads_no_science():
+    code = "import sys, lsm_apps.cli as c; c.main(['--help']); sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
