@@ -55,7 +55,7 @@ def model_title(label: str) -> str:
 
 def by_model(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """A result's table, split by the label of the model."""
-    variant = table["variant"].fillna("").astype(str)
+    variant = table["variant"].astype("string").fillna("")
     labels = table["model"].where(variant == "", table["model"] + "--" + variant)
     return dict(list(table.groupby(labels, sort=False)))
 

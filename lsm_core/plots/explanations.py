@@ -39,7 +39,7 @@ def importances(importance_table: pd.DataFrame, method: str = "permutation") -> 
     order = table.groupby("factor").importance.mean().sort_values(ascending=False).index
     models, marks = by_model(table), []
     offsets, half = canvas.side_by_side(len(models))
-    variants = list(table.variant.fillna("").unique())
+    variants = list(dict.fromkeys(label.partition("--")[2] for label in models))
     for offset, (label, rows) in zip(offsets, models.items(), strict=True):
         y, title = order.get_indexer(rows.factor) + offset, model_title(label)
         words = [f"{title}: {value:.3f}" for value in rows.importance]

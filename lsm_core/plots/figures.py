@@ -70,7 +70,7 @@ def draw(plot: hv.Overlay, width_mm: float = 170) -> Figure:
         backend="matplotlib", show_legend=False, aspect=None, **shared
     )
     drawn = hv.plotting.mpl.MPLRenderer.instance().get_plot(overlay, fig=figure, axis=axes)
-    artists = [subplot.handles.get("artist") for subplot in drawn.subplots.values()]
+    artists = [_artist(subplot.handles) for subplot in drawn.subplots.values()]
     for mark, artist in zip(marks, artists, strict=True):
         if dash := _options(mark).get("line_dash"):  # HoloViews would take a pattern for data
             artist.set_dashes([_POINTS * length for length in dash])
@@ -80,6 +80,10 @@ def draw(plot: hv.Overlay, width_mm: float = 170) -> Figure:
         _dress_chart(axes, options)
     _add_key(axes, list(zip(marks, artists, strict=True)), options)
     return figure
+
+
+def _artist(handles: dict[str, Any]) -> Any:
+    return handles["annotations"][0] if "annotations" in handles else handles.get("artist")
 
 
 def _options(plot: Any) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from lsm_core.report.models import about_model
 if TYPE_CHECKING:
     from lsm_core.study.model_result import ModelResult
     from lsm_core.study.result import Result
+    from lsm_core.study.setup import Setup
 
 _SOURCES = {  # as cited in the text: what the list of references says
     "Beven and Kirkby 1979": "The topographic wetness index.",
@@ -92,26 +93,29 @@ def _data(model: ModelResult) -> Iterator[str]:
         yield "The study is one ready table, whose non-landslide rows stand in for the area."
     else:
         grid = study.grid
-        yield f"All layers were brought to cells of {grid.resolution:.4g} m in {crs_name(grid.crs)}."
+        yield f"Layers were brought to cells of {grid.resolution:.4g} m in {crs_name(grid.crs)}."
         yield f"The inventory for training has {len(study.landslides):,} landslides."
         if settings.landslides and settings.landslides.surveyed:
             yield "Models learnt, and were tested, in the surveyed area only."
         yield from _units(model)
-    yield f"The factors are: {'; '.join(_factor(model, name) for name in study.described)}."
+    yield f"The factors are: {_factors(study)}."
     if settings.without:
         yield f"Of these, the models ran without {_listed(list(map(in_words, settings.without)))}."
     if set(study.dated) & set(study.names):
         yield f"Maps show the rainfall up to {study.map_date}."
 
 
-def _factor(model: ModelResult, name: str) -> str:
-    study = model.study
+def _factors(study: Setup) -> str:
+    """The factors' names, grouped by where they come from."""
     if not study.has_maps:
-        return in_words(name)
-    entry = study.settings.factors.get(name)
-    terrain = getattr(entry, "terrain", None) if entry else name
-    cited = [source for source, names in _TERRAIN.items() if terrain in names]
-    return f"{in_words(name)} ({', after '.join([study.described[name].source, *cited])})"
+        return _listed(list(map(in_words, study.described)))
+    by_origin: dict[str, list[str]] = {}
+    for name, factor in study.described.items():
+        entry = study.settings.factors.get(name)
+        terrain = getattr(entry, "terrain", None) if entry else name
+        cited = [source for source, names in _TERRAIN.items() if terrain in names]
+        by_origin.setdefault(", after ".join([factor.source, *cited]), []).append(in_words(name))
+    return "; ".join(f"{_listed(names)} ({origin})" for origin, names in by_origin.items())
 
 
 def _units(model: ModelResult) -> Iterator[str]:
@@ -146,7 +150,7 @@ def _sampling(model: ModelResult) -> Iterator[str]:
             "telling wet days from dry ones.",
         }[sampling.dates]
     if sampling.three_sigma:
-        yield "Training rows with a value over three standard deviations from the mean were dropped."
+        yield "Training rows with a value beyond three standard deviations were dropped."
     yield "Rows with a gap in any factor were left out."
     yield f"Every random draw follows from the seed {study.settings.seed}."
 
@@ -154,7 +158,7 @@ def _sampling(model: ModelResult) -> Iterator[str]:
 def _screening(model: ModelResult) -> Iterator[str]:
     screening, classes = model.study.settings.screening, model.study.settings.classes
     rules = {
-        "pearson": f"associations (Pearson's r, η or Cramér's V) below {screening.max_correlation:g}",
+        "pearson": f"associations (r, η or Cramér's V) below {screening.max_correlation:g}",
         "vif": f"a variance inflation factor below {screening.max_vif:g}",
         "gain_ratio": f"a gain ratio above {screening.min_gain_ratio:g}",
         "geodetector": f"a q above {screening.min_q:g}",
@@ -193,7 +197,7 @@ def _validation(model: ModelResult) -> Iterator[str]:
         "vary. Confusion metrics weigh both labels equally."
     )
     if validation.paper_holdout:
-        yield f"The paper's hold-out is a random {validation.paper_holdout:.0%} of the drawn sample."
+        yield f"The paper's hold-out is a random {validation.paper_holdout:.0%} of the sample."
     if "independent" in model.validations:
         origin = (
             f"from {validation.test_from} on" if validation.test_from else "of a second inventory"

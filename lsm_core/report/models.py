@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lsm_core.study.model_result import ModelResult
 
 _RATINGS = {
-    "frequency_ratio": "its frequency ratio: its share of the landslides over its share of the area",
+    "frequency_ratio": "its frequency ratio: its share of landslides over its share of the area",
     "information_value": "its information value, the logarithm of the frequency ratio",
     "certainty_factor": "its certainty factor (Heckerman 1986), from shares of cells",
     "certainty_factor_per_km2": "its certainty factor (Heckerman 1986), from landslides per km² as "
@@ -38,7 +38,8 @@ def about_model(result: ModelResult) -> Iterator[str]:
     yield from _form(model, result)
     learners = [m for m in getattr(model, "members_", [model]) if hasattr(m, "estimator")]
     if learners:
-        yield "Classes were given smoothed target encoding, as in the Yiyang paper."
+        which = "the trees" if hasattr(model, "members_") else "it"
+        yield f"Classes enter {which} by smoothed target encoding, as in the Yiyang paper."
     if learners and learners[0].scaling:
         yield f"Factors were {_SCALINGS[learners[0].scaling]}."
     if hasattr(model, "search_"):
@@ -48,7 +49,7 @@ def about_model(result: ModelResult) -> Iterator[str]:
         yield "Classes were counted over the whole training area."
     else:
         found, others = sample.y.sum(), (~sample.y).sum()
-        yield f"The final fit had {found:,} landslide rows and {others:,} others."
+        yield f"The final fit had {found:,} rows with landslides and {others:,} without."
 
 
 def _form(model: Any, result: ModelResult) -> Iterator[str]:
