@@ -50,7 +50,7 @@ def tpi(dem: Layer, grid: Grid, radius: float, window: Window) -> np.ndarray:
 
     # Where the square is cut, its mean belongs to a point off its centre, and any hillside
     # would pass for a ridge or a valley. So the mean is carried along the best-fitting plane.
-    y, x = np.indices(z.shape, sparse=True)
+    y, x = np.arange(z.shape[0])[:, None], np.arange(z.shape[1])[None, :]
     mx, my, mz = mean(x), mean(y), mean(z)
     xx, yy, xy = mean(x * x) - mx * mx + 1e-6, mean(y * y) - my * my + 1e-6, mean(x * y) - mx * my
     xz, yz = mean(x * z) - mx * mz, mean(y * z) - my * mz
@@ -85,7 +85,7 @@ def spread_of(position: Layer, grid: Grid) -> float:
 
 
 def _reach(grid: Grid, radius: float) -> int:
-    return min(max(round(radius / grid.resolution), 1), max(grid.shape))
+    return min(max(round(radius / grid.resolution), 1), MAX_REACH, max(grid.shape))
 
 
 def _room(dem: Layer, grid: Grid, radius: float, window: Window) -> tuple[np.ndarray, np.ndarray]:

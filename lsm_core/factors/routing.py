@@ -10,6 +10,8 @@ from numba import njit
 
 OUTLET = 8
 _DRY = 9
+_SIDES = np.array([(0, -1), (1, -1), (2, -1), (3, -1), (0, 2), (1, 3), (1, 2), (0, 3)])
+"""Each direction as one or two steps through cell sides."""
 
 
 def neighbour_steps(width: int) -> tuple[int, ...]:
@@ -38,6 +40,20 @@ def filled(dem: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     width = z.shape[1]
     _flood(z.ravel(), directions.ravel(), neighbour_steps(width), width + 1, np.empty(z.size, "i4"))
     return z, directions
+
+
+def basins(surface: np.ndarray) -> np.ndarray:
+    """Number the cells of a surface without gaps, from 1, by the hollow that they drain to."""
+    from scipy.ndimage import label
+
+    z = np.pad(np.pad(surface, 1, constant_values=surface.max()), 1, constant_values=-np.inf)
+    directions = np.full(z.shape, OUTLET, np.uint8)
+    _descend(z.ravel(), directions.ravel(), neighbour_steps(z.shape[1]))
+    directions = directions[2:-2, 2:-2].copy()
+    hollows = label(directions == OUTLET, np.ones((3, 3)))[0].astype(np.float32)
+    hollows[hollows == 0] = np.nan
+    inherit(hollows.ravel(), directions.ravel(), neighbour_steps(surface.shape[1]))
+    return hollows.astype(np.int32)
 
 
 @njit(nogil=True, cache=True)
@@ -87,12 +103,22 @@ def _descend(z: np.ndarray, directions: np.ndarray, steps: tuple[int, ...]) -> N
         for k in range(8):
             drop = z[cell] - z[cell + steps[k]]
             if drop == np.inf:
-                # The slope goes on past the rim; otherwise a false stream would run along it.
-                drop = z[cell + steps[k ^ 1]] - z[cell]
+                drop = _drop_past_rim(z, cell, steps, k)
             fall = drop * (1.0 if k < 4 else 0.5**0.5)
             if fall > steepest:
                 steepest, way = fall, k
-        directions[cell] = OUTLET if z[cell + steps[way]] == -np.inf else way
+        directions[cell] = OUTLET if way == OUTLET or z[cell + steps[way]] == -np.inf else way
+
+
+@njit(nogil=True, cache=True)
+def _drop_past_rim(z: np.ndarray, cell: int, steps: tuple[int, ...], k: int) -> float:
+    """Carry the slope on past the rim; otherwise a false stream would run along it."""
+    drop = 0.0
+    for side in _SIDES[k]:
+        if side >= 0:
+            ahead, behind = z[cell + steps[side]], z[cell + steps[side ^ 1]]
+            drop += z[cell] - ahead if ahead > -np.inf else behind - z[cell]
+    return drop
 
 
 @njit(nogil=True, cache=True)
