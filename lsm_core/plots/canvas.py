@@ -17,6 +17,13 @@ import pandas as pd
 from lsm_core.plots.colours import INK
 
 FONTS = {"title": "13pt", "labels": "12pt", "ticks": "11pt", "legend": "11pt", "cticks": "11pt"}
+SLIM_LEGEND = {
+    "location": "center",
+    "margin": 2,
+    "padding": 2,
+    "spacing": 14,
+    "border_line_alpha": 0,
+}
 Tips = Sequence[tuple[str, str]]
 
 
@@ -82,6 +89,8 @@ def chart(marks: Iterable[Any], xlabel: str, ylabel: str, title: str = "", **opt
         "legend_position": "right",
     }
     labels = {"xlabel": plain(xlabel), "ylabel": upright(ylabel), "title": heading(title)}
+    if options.get("legend_position") == "top":
+        options["legend_opts"] = SLIM_LEGEND
     return dress(hv.Overlay(list(marks)), **(usual | labels | options))
 
 

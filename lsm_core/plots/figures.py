@@ -162,7 +162,8 @@ def _add_key(axes: Axes, marks: list[tuple[Any, Any]], options: dict[str, Any]) 
         elif given.get("colorbar"):
             bar = axes.get_figure().colorbar(artist, shrink=0.7, aspect=28, label=given["clabel"])
             if "cticks" in given:
-                bar.set_ticks(*zip(*given["cticks"], strict=True))
+                at, names = zip(*given["cticks"], strict=True)
+                bar.set_ticks(at, labels=names)
         elif mark.label and isinstance(mark, hv.Rectangles):
             entries[mark.label] = Patch(facecolor=given["color"], alpha=given.get("alpha"))
         elif mark.label:

@@ -52,6 +52,7 @@ def _map(
         xlabel=canvas.plain(f"Easting (m, {crs_name(study.grid.crs)})"),
         ylabel="Northing (m)",
         legend_position="bottom",
+        legend_opts=canvas.SLIM_LEGEND,
         active_tools=["pan"],
         **layers.MAP_OPTIONS,
     )
