@@ -74,7 +74,9 @@ def hovering(mark: Any, tips: Tips) -> Any:
     return dress(mark, tools=["hover"], hover_tooltips=list(tips))
 
 
-def chart(marks: Iterable[Any], xlabel: str, ylabel: str, title: str = "", **options: Any) -> Any:
+def chart(
+    marks: Iterable[Any], xlabel: str, ylabel: str, title: str = "", /, **options: Any
+) -> Any:
     """Marks on one pair of axes, which follow no other plot's."""
     usual = {
         "responsive": True,
@@ -95,7 +97,7 @@ def chart(marks: Iterable[Any], xlabel: str, ylabel: str, title: str = "", **opt
 
 
 def row_chart(
-    marks: Iterable[Any], rows: Sequence[str], xlabel: str, title: str = "", **options: Any
+    marks: Iterable[Any], rows: Sequence[str], xlabel: str, title: str = "", /, **options: Any
 ) -> Any:
     """A chart with a named row at y = 0, 1, 2 and so on, from the top down."""
     layout = {
@@ -113,7 +115,7 @@ def axes(plot: str) -> list[str]:
     return [f"{plot}_x", f"{plot}_y"]
 
 
-def line(plot: str, x: Any, y: Any, colour: str, label: str = "", **style: Any) -> hv.Curve:
+def line(plot: str, x: Any, y: Any, colour: str, label: str = "", /, **style: Any) -> hv.Curve:
     curve = hv.Curve((np.asarray(x), np.asarray(y)), *axes(plot), label=plain(label))
     return dress(curve, **({"color": colour, "line_width": 2.5} | style))
 
@@ -124,19 +126,19 @@ def band(plot: str, x: Any, low: Any, high: Any, colour: str, alpha: float = 0.1
     return dress(area, color=colour, alpha=alpha, line_width=0)
 
 
-def rule(at: float, vertical: bool = True, **style: Any) -> Any:
+def rule(at: Any, vertical: bool = True, **style: Any) -> Any:
     """A dashed line of reference across the whole plot."""
     usual = {"color": INK, "line_width": 1, "line_dash": [4, 4]}
     return dress((hv.VLine if vertical else hv.HLine)(at), **(usual | style))
 
 
-def dots(plot: str, x: Any, y: Any, words: Any, label: str = "", **style: Any) -> hv.Points:
+def dots(plot: str, x: Any, y: Any, words: Any, label: str = "", /, **style: Any) -> hv.Points:
     """Points that show their ``words`` on hover. ``color`` may hold one for each."""
     table = pd.DataFrame(dict(zip(axes(plot), map(np.asarray, (x, y)), strict=True)))
     return _mark(hv.Points, table, words, label, {"size": 9} | style)
 
 
-def boxes(plot: str, corners: Sequence[Any], words: Any, label: str = "", **style: Any) -> Any:
+def boxes(plot: str, corners: Sequence[Any], words: Any, label: str = "", /, **style: Any) -> Any:
     """Rectangles, given as left, bottom, right and top."""
     return _mark(hv.Rectangles, _ends(plot, corners), words, label, {"line_width": 0} | style)
 
@@ -147,7 +149,14 @@ def strokes(plot: str, ends: Sequence[Any], **style: Any) -> hv.Segments:
 
 
 def bars(
-    plot: str, rows: Any, values: Any, words: Any, label: str = "", half: float = 0.38, **style: Any
+    plot: str,
+    rows: Any,
+    values: Any,
+    words: Any,
+    label: str = "",
+    half: float = 0.38,
+    /,
+    **style: Any,
 ) -> hv.Rectangles:
     """Level bars from 0, each ``half`` a row to either side of its own."""
     rows = np.asarray(rows)

@@ -12,7 +12,7 @@ BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#a6a6a6", "#222222"
 OPACITY = 0.75
 """Of a layer over the hillshade."""
 
-# Okabe and Ito's colours and Paul Tol's, which colour-blind readers can tell apart.
+# Okabe and Ito's colours and Paul Tol's, chosen for colour-blind readers. The first are safest.
 DISTINCT = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933"),
     *("#882255", "#44aa99", "#ddcc77", "#117733", "#aa4499", "#663333", "#6699cc", "#ee99aa"),
@@ -20,8 +20,8 @@ DISTINCT = (
 )
 _MODELS = (  # in this order, the models of any one recipe lie far apart
     *("ensemble", "blend", "random_forest", "xgboost", "catboost", "frequency_ratio", "logistic"),
-    *("information_value", "weighted_information_value", "index_of_entropy", "ahp", "cf_ahp"),
-    *("gam", "svm", "mlp", "certainty_factor", "weights_of_evidence", "cf_logistic"),
+    *("information_value", "weighted_information_value", "index_of_entropy", "mlp", "cf_ahp"),
+    *("certainty_factor", "svm", "cf_logistic", "weights_of_evidence", "gam", "ahp"),
 )
 _DASHES = ((), (8, 3), (2, 2), (8, 3, 2, 3), (8, 3, 2, 3, 2, 3))
 

@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.transforms import ScaledTranslation, Transform
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from lsm_core.cache import whole_file
@@ -100,7 +101,9 @@ def _inches(options: dict[str, Any], width: float) -> tuple[float, float]:
 def _style(mark: hv.Element) -> dict[str, Any]:
     """Matplotlib's words for the Bokeh options that our marks use."""
     given = _options(mark)
-    style = {key: given[key] for key in ("color", "alpha", "cmap", "clim") if key in given}
+    style: dict[str, Any] = {
+        key: given[key] for key in ("color", "alpha", "cmap", "clim") if key in given
+    }
     if "line_width" in given:
         style["linewidth"] = _POINTS * given["line_width"]
     if isinstance(mark, hv.Points):
@@ -144,9 +147,14 @@ def _dress_map(axes: Axes) -> None:
     )
     bar.patch.set(alpha=0.85, linewidth=0)
     axes.add_artist(bar).set_zorder(99)
-    corner = mpl.transforms.offset_copy(axes.transAxes, axes.figure, -14, -16, "points")
+    corner = _shifted(axes, -14, -16)
     backing = {"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 3}
     axes.text(1, 1, "▲\nN", transform=corner, ha="center", va="center", bbox=backing, zorder=99)
+
+
+def _shifted(axes: Axes, right: float, up: float) -> Transform:
+    """Shares of the axes, moved by so many points."""
+    return axes.transAxes + ScaledTranslation(right / 72, up / 72, axes.figure.dpi_scale_trans)
 
 
 def _add_key(axes: Axes, marks: list[tuple[Any, Any]], options: dict[str, Any]) -> None:
@@ -160,7 +168,7 @@ def _add_key(axes: Axes, marks: list[tuple[Any, Any]], options: dict[str, Any]) 
             for (_, name), colour in zip(given["cticks"], given["cmap"], strict=True):
                 entries[name] = Patch(facecolor=(colour, given["alpha"]), edgecolor=INK, lw=0.4)
         elif given.get("colorbar"):
-            bar = axes.get_figure().colorbar(artist, shrink=0.7, aspect=28, label=given["clabel"])
+            bar = axes.figure.colorbar(artist, shrink=0.7, aspect=28, label=given["clabel"])
             if "cticks" in given:
                 at, names = zip(*given["cticks"], strict=True)
                 bar.set_ticks(at, labels=names)
@@ -169,7 +177,7 @@ def _add_key(axes: Axes, marks: list[tuple[Any, Any]], options: dict[str, Any]) 
         elif mark.label:
             entries[mark.label] = artist
     if entries:
-        where = _legend_place(axes, options.get("legend_position"), bool(title is not None))
+        where = _legend_place(axes, options.get("legend_position"), title is not None)
         axes.legend(entries.values(), entries.keys(), title=title, alignment="left", **where)
 
 
@@ -177,7 +185,7 @@ def _legend_place(axes: Axes, position: Any, classes: bool) -> dict[str, Any]:
     if position in _CORNERS and not classes:
         return {"loc": _CORNERS[position], "fontsize": 8}
     if position in ("top", "bottom") and not classes:
-        below = mpl.transforms.offset_copy(axes.transAxes, axes.figure, 0, -28, "points")
+        below = _shifted(axes, 0, -28)
         anchor = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
         return {"loc": "upper center", "ncols": 3, **anchor}
     return {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}

@@ -36,12 +36,16 @@ def _view(study: Setup) -> Window:
 def _map(
     study: Setup, pieces: list[Any], title: str, landslides: bool = False, bounds: Any = None
 ) -> hv.Overlay:
-    west, south, east, north = bounds or study.grid.bounds
-    pixels = min(640 / (east - west), 520 / (north - south))
     shade = layers.shade_image(study, study.grid.view(bounds, _CELLS))
     bare = not any(isinstance(piece, hv.Image) for piece in pieces)  # dots need a pale ground
     stack = [canvas.dress(shade, alpha=0.4 if bare else 1, **layers.SCALE_BAR), *pieces]
     stack += [layers.landslide_points(study)] if landslides else []
+    return _framed(stack, title, bounds or study.grid.bounds, f"m, {crs_name(study.grid.crs)}")
+
+
+def _framed(stack: list[Any], title: str, bounds: Any, units: str = "m") -> hv.Overlay:
+    west, south, east, north = bounds
+    pixels = min(640 / (east - west), 520 / (north - south))
     return canvas.dress(
         hv.Overlay(stack),
         title=canvas.heading(title),
@@ -49,7 +53,7 @@ def _map(
         frame_height=round(pixels * (north - south)),
         xlim=(west, east),
         ylim=(south, north),
-        xlabel=canvas.plain(f"Easting (m, {crs_name(study.grid.crs)})"),
+        xlabel=canvas.plain(f"Easting ({units})"),
         ylabel="Northing (m)",
         legend_position="bottom",
         legend_opts=canvas.SLIM_LEGEND,
@@ -145,9 +149,9 @@ def array_image(study: Setup, array: xr.DataArray) -> hv.Image:
             return layers.class_image(codes, *place, names)
         case "dissimilarity":
             label = "Dissimilarity (above 1 is outside)"
-            colours = ("#2166ac", "#67a9cf", "#a6cee3", "#d1e5f0")
-            colours += ("#fdb863", "#e08214", "#b35806", "#7f3b08")
-            return layers.layer_image(values, *place, label, list(colours), (0, 2))
+            inside = ["#2166ac", "#67a9cf", "#a6cee3", "#d1e5f0"]
+            outside = ["#fdb863", "#e08214", "#b35806", "#7f3b08"]
+            return layers.layer_image(values, *place, label, inside + outside, (0, 2))
         case "spread":
             return layers.layer_image(values, *place, "Spread (area percentiles)", "magma_r")
         case "susceptibility" | "truth":
@@ -199,13 +203,15 @@ def _points(study: Setup, groups: list[tuple[Any, str, dict[str, Any]]], title: 
     if (xy := study.rows.xy) is None:
         raise InputError("the table has no coordinates. Set x and y under [samples].")
     marks = [
-        canvas.dots("map", *xy[rows].T, label or "Area", label, **style)
+        canvas.dots("map", xy[rows, 0], xy[rows, 1], label or "Area", label, **style)
         for rows, label, style in groups
     ]
     if study.has_maps:
         return _map(study, marks, title)
-    frame = {"data_aspect": 1, "responsive": False, "height": None, "frame_width": 520}
-    return canvas.chart(marks, "Easting (m)", "Northing (m)", title, **frame)
+    low, high = xy.min(axis=0), xy.max(axis=0)
+    margin = 0.03 * (high - low).max()
+    stack = _framed(marks, title, (*(low - margin), *(high + margin)))
+    return canvas.dress(stack, xaxis="bottom", yaxis="left", xformatter="%d", yformatter="%d")
 
 
 def fold_map(study: Setup, validation: str = "spatial") -> hv.Overlay:

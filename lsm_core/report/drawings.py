@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from lsm_core.study.model_result import ModelResult
     from lsm_core.study.setup import Setup
 
-_CELLS = 1_000_000  # about 200 dots an inch on paper
+_CELLS = 1_200_000  # up to 200 dots an inch on paper
 _SIDE = 600
 
 

@@ -37,14 +37,14 @@ def about_model(result: ModelResult) -> Iterator[str]:
     model, sample = result.model, result.final.sample
     yield from _form(model, result)
     learners = [m for m in getattr(model, "members_", [model]) if hasattr(m, "estimator")]
-    if learners:
+    if learners and any(factor.kind != "continuous" for factor in model.factors_):
         which = "the trees" if hasattr(model, "members_") else "it"
         yield f"Classes enter {which} by smoothed target encoding, as in the Yiyang paper."
     if learners and learners[0].scaling:
         yield f"Factors were {_SCALINGS[learners[0].scaling]}."
     if hasattr(model, "search_"):
         tries = result.study.settings.validation.tune
-        yield f"Up to {tries} other settings were tried in nested folds; these are the final ones."
+        yield f"These settings were chosen in nested spatial folds, from {tries + 1} sets at most."
     if hasattr(model, "counts_"):
         yield "Classes were counted over the whole training area."
     else:
