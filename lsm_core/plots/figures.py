@@ -1,6 +1,7 @@
 """Any plot as a file for print, drawn by HoloViews' Matplotlib backend without a browser."""
 
 import io
+import textwrap
 import threading
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter, DateLocator
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
@@ -35,9 +37,8 @@ _PRINT: dict[Any, Any] = {
 }
 _WIDE_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
 _POINTS = 0.6  # in print, for each pixel on screen
-_MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D", "x": "x"}
+_MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D", "x": "X"}
 _AXES = ("title", "xlabel", "ylabel", "xlim", "ylim", "xticks", "yticks", "logx", "invert_yaxis")
-_CORNERS = {"bottom_right": "lower right", "top_left": "upper left"}
 _TURN = threading.Lock()  # Matplotlib's settings are global
 
 
@@ -112,7 +113,7 @@ def _style(mark: hv.Element) -> dict[str, Any]:
             "marker": _MARKERS[given.get("marker", "circle")],
         }
         style["edgecolors"] = given.get("line_color", "face")
-        style.setdefault("linewidth", 0)
+        style |= {} if "line_color" in given else {"linewidth": 0}
     if isinstance(mark, hv.Labels):
         style |= {"color": given["text_color"], "size": 6.5}
     if isinstance(mark, hv.Image):
@@ -126,6 +127,8 @@ def _dress_chart(axes: Axes, options: dict[str, Any]) -> None:
         axis.set_zorder(-1)  # the grid lies under the marks
     if options.get("show_grid"):
         axes.grid(axis="x" if "yticks" in options else "both", color="#e6e6e6", linewidth=0.6)
+    if isinstance(dates := axes.xaxis.get_major_locator(), DateLocator):
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(dates, show_offset=False))
     if options.get("logx"):
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     for label in axes.get_xticklabels() if options.get("xrotation") else ():
@@ -178,12 +181,13 @@ def _add_key(axes: Axes, marks: list[tuple[Any, Any]], options: dict[str, Any]) 
             entries[mark.label] = artist
     if entries:
         where = _legend_place(axes, options.get("legend_position"), title is not None)
-        axes.legend(entries.values(), entries.keys(), title=title, alignment="left", **where)
+        names = [textwrap.fill(name, 22) if title is not None else name for name in entries]
+        axes.legend(entries.values(), names, title=title, alignment="left", **where)
 
 
 def _legend_place(axes: Axes, position: Any, classes: bool) -> dict[str, Any]:
-    if position in _CORNERS and not classes:
-        return {"loc": _CORNERS[position], "fontsize": 8}
+    if position == "bottom_right" and not classes:
+        return {"loc": "lower right", "fontsize": 8}
     if position in ("top", "bottom") and not classes:
         below = _shifted(axes, 0, -28)
         anchor = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}

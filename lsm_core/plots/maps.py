@@ -1,4 +1,7 @@
-"""Whole maps: a layer over the hillshade, thinned to the size of a screen. North is up."""
+"""Whole maps: a layer over the hillshade, with grid north up.
+
+A map shows every n-th cell, and at most ``cells`` of them. The default suits a screen.
+"""
 
 from __future__ import annotations
 
@@ -29,14 +32,15 @@ _COMPASS_COLOURS = (  # level ground, then a cycle from north
 )
 
 
-def _view(study: Setup) -> Window:
-    return study.grid.view(cells=_CELLS)
-
-
 def _map(
-    study: Setup, pieces: list[Any], title: str, landslides: bool = False, bounds: Any = None
+    study: Setup,
+    pieces: list[Any],
+    title: str,
+    landslides: bool = False,
+    cells: int = _CELLS,
+    bounds: Any = None,
 ) -> hv.Overlay:
-    shade = layers.shade_image(study, study.grid.view(bounds, _CELLS))
+    shade = layers.shade_image(study, study.grid.view(bounds, cells))
     bare = not any(isinstance(piece, hv.Image) for piece in pieces)  # dots need a pale ground
     stack = [canvas.dress(shade, alpha=0.4 if bare else 1, **layers.SCALE_BAR), *pieces]
     stack += [layers.landslide_points(study)] if landslides else []
@@ -62,9 +66,9 @@ def _framed(stack: list[Any], title: str, bounds: Any, units: str = "m") -> hv.O
     )
 
 
-def study_area(study: Setup) -> hv.Overlay:
+def study_area(study: Setup, cells: int = _CELLS) -> hv.Overlay:
     """The terrain of the mapped area, the part of it that was not surveyed, and the landslides."""
-    inputs, window, pieces = study.inputs, _view(study), []
+    inputs, window, pieces = study.inputs, study.grid.view(cells=cells), []
     mapped = inputs.mapped[window]
     if inputs.elevation is not None:
         heights = np.where(mapped, inputs.elevation[window], np.nan)
@@ -73,15 +77,16 @@ def study_area(study: Setup) -> hv.Overlay:
     pieces.append(layers.landslide_points(study))
     if study.independent is not None:
         pieces.append(layers.landslide_points(study, independent=True))
-    return _map(study, pieces, study.settings.name)
+    return _map(study, pieces, study.settings.name, cells=cells)
 
 
-def factor_map(study: Setup, name: str, landslides: bool = False) -> hv.Overlay:
+def factor_map(
+    study: Setup, name: str, landslides: bool = False, cells: int = _CELLS
+) -> hv.Overlay:
     """A factor as the models see it: by cell or by slope unit, and on the map's date."""
     dated = f" on {study.map_date}" * (name in study.dated)
-    return _map(
-        study, [factor_image(study, name, _view(study))], in_words(name) + dated, landslides
-    )
+    piece = factor_image(study, name, study.grid.view(cells=cells))
+    return _map(study, [piece], in_words(name) + dated, landslides, cells)
 
 
 def factor_image(study: Setup, name: str, window: Window) -> hv.Image:
@@ -102,17 +107,19 @@ def factor_image(study: Setup, name: str, window: Window) -> hv.Image:
     return layers.class_image(codes, grid, window, list(classes.labels), colours)
 
 
-def zone_map(model_result: ModelResult, landslides: bool = True) -> hv.Overlay:
-    study, window = model_result.study, _view(model_result.study)
+def zone_map(model_result: ModelResult, landslides: bool = True, cells: int = _CELLS) -> hv.Overlay:
+    study, window = model_result.study, model_result.study.grid.view(cells=cells)
     zones, count = model_result.zones_in(window), study.settings.zones.count
     piece = layers.zone_image(zones, study.grid, window, count)
-    return _map(study, [piece], model_result.title, landslides)
+    return _map(study, [piece], model_result.title, landslides, cells)
 
 
-def score_map(model_result: ModelResult, landslides: bool = False) -> hv.Overlay:
-    study, window = model_result.study, _view(model_result.study)
+def score_map(
+    model_result: ModelResult, landslides: bool = False, cells: int = _CELLS
+) -> hv.Overlay:
+    study, window = model_result.study, model_result.study.grid.view(cells=cells)
     piece = layers.score_image(model_result.final.scores(window), study.grid, window)
-    return _map(study, [piece], model_result.title, landslides)
+    return _map(study, [piece], model_result.title, landslides, cells)
 
 
 def layer_map(study: Setup, data_array: xr.DataArray, landslides: bool = False) -> hv.Overlay:

@@ -202,7 +202,7 @@ def rain(series: pd.Series, landslide_dates: Any, date: Any = None) -> hv.Overla
     ]
     if date is not None:
         marks.append(canvas.rule(np.datetime64(pd.Timestamp(date), "ns"), line_width=2))
-    options = {"height": 300, "ylim": (0, 1.1 * series.max() or 1), "legend_position": "top_left"}
+    options = {"height": 300, "ylim": (0, 1.1 * series.max() or 1), "legend_position": "top"}
     return canvas.chart(marks, "Date", "Rainfall total (mm)", **options)
 
 

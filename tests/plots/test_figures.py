@@ -26,6 +26,7 @@ PLOTS = {
     "dependence": lambda s, r, m: plots.dependence(m.explain(), "slope"),
     "response": lambda s, r, m: plots.response(m.response("slope"), "slope"),
     "timing": lambda s, r, m: plots.rainfall_timing(s.rainfall_timing("frequency_ratio")),
+    "rain": lambda s, r, m: plots.rain(s.inputs.series["rainfall"].area_mean(), s.landslides.date),
     "score map": lambda s, r, m: plots.score_map(m),
     "disagreement map": lambda s, r, m: plots.layer_map(s, r.disagreement()),
     "sample map": lambda s, r, m: plots.sample_map(s, s.sample()),
