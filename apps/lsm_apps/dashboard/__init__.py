@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import socket
 import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import psutil
 
 from lsm_core.errors import InputError
 
@@ -22,6 +25,7 @@ def dashboard(study: Study | str | Path = "simulated", height: int = 860) -> Any
 
     opened = shared_study(str(study)) if isinstance(study, str | Path) else study
     if pn.state.curdoc and pn.state.curdoc.session_context:
+        pn.extension("tabulator")
         return Dashboard(opened).page
     pn.extension("tabulator", inline=True)
     return Dashboard(opened, height=height).page
@@ -32,17 +36,16 @@ def serve(study: Study, port: int = 5006, address: str = "127.0.0.1", show: bool
     threading.Thread(target=_warm_up, args=(study,), daemon=True).start()
     import panel as pn
 
-    from lsm_apps.dashboard.app import Dashboard
+    import lsm_apps.dashboard.app  # noqa: F401 (so that the first visitor need not wait for it)
 
-    own = [f"{host}:{port}" for host in ("localhost", "127.0.0.1", address)]
     try:
         pn.serve(
-            lambda: Dashboard(study).page,
+            lambda: dashboard(study),
             port=port,
             address=address,
             show=show,
             title="lsm-core",
-            websocket_origin="*" if address == "0.0.0.0" else own,
+            websocket_origin=[f"{host}:{port}" for host in _own_names(address)],
             unused_session_lifetime_milliseconds=15_000,
             check_unused_sessions_milliseconds=5000,
         )
@@ -50,6 +53,16 @@ def serve(study: Study, port: int = 5006, address: str = "127.0.0.1", show: bool
         raise InputError(
             f"cannot listen on {address}:{port}: {error.strerror}. Choose another --port."
         ) from None
+
+
+def _own_names(address: str) -> set[str]:
+    """What visitors may call this server. A page from any other site is refused a connection."""
+    names = {"localhost", "127.0.0.1", address}
+    if address == "0.0.0.0":
+        cards = psutil.net_if_addrs().values()
+        names |= {each.address for card in cards for each in card if each.family == socket.AF_INET}
+        names.add(socket.gethostname())
+    return names
 
 
 def _warm_up(study: Study) -> None:

@@ -14,8 +14,8 @@ from lsm_apps.dashboard import style
 from lsm_apps.dashboard.choices import from_query, to_query
 from lsm_apps.dashboard.compare import Compare
 from lsm_apps.dashboard.controls import Controls
-from lsm_apps.dashboard.explain import Explain
-from lsm_apps.dashboard.factors import Factors
+from lsm_apps.dashboard.explain import explain_view
+from lsm_apps.dashboard.factors import factors_view
 from lsm_apps.dashboard.files import Files, Opener
 from lsm_apps.dashboard.parts import Pages, Text, View, column, line, text
 from lsm_apps.dashboard.rainfall import Rainfall
@@ -23,8 +23,6 @@ from lsm_apps.dashboard.store import FAILED, READY, Draw, Store
 from lsm_apps.dashboard.zones import Zones
 from lsm_core.examples import EXAMPLES
 from lsm_core.study.study import Study
-
-pn.extension("tabulator")
 
 
 class Dashboard(pn.viewable.Viewer):
@@ -35,18 +33,17 @@ class Dashboard(pn.viewable.Viewer):
         self._loop = asyncio.get_running_loop()
         self._location = pn.state.location if self._document else None
         self.opener = Opener(self.open, self._post)
-        self._title, self._sidebar = text(width=240, sizing_mode="fixed"), column(weight=0)
-        self._pin_bar, self._body = line(), column()
+        self._title, self._sidebar = text(width=240, sizing_mode=None), column(weight=0)
+        self._main = column(padding="8px")
         self.tabs = pmui.TabMenu(margin=0, sx=style.TABS)
         self.tabs.param.watch(self._show, "active")
         self.page = pmui.Page(
             header=[line(self._title, self.tabs)],
             sidebar=[self._sidebar],
-            main=[column(self._pin_bar, self._body, padding="8px")],
+            main=[self._main],
             meta_title="lsm-core",
             sidebar_width=312,
             sidebar_resizable=False,
-            busy_indicator=None,
             theme_toggle=False,
             theme_config=style.THEME,
             sx=style.PAGE,
@@ -58,6 +55,7 @@ class Dashboard(pn.viewable.Viewer):
         if query.get("example") in EXAMPLES:
             self.opener.example(query["example"], query)
         if self._document:
+            self._document.theme = style.PLOTS
             pn.state.on_session_destroyed(lambda context: self.close())
 
     def open(self, study: Study, example: str = "", query: dict[str, str] | None = None) -> None:
@@ -72,16 +70,16 @@ class Dashboard(pn.viewable.Viewer):
         self._example = example
         views: dict[str, Callable[[Store], View]] = {
             "Compare": Compare,
-            "Factors": Factors,
+            "Factors": factors_view,
             "Zones": Zones,
-            "Explain": Explain,
+            "Explain": explain_view,
             **({"Rainfall": Rainfall} if study.dated else {}),
             "Files": partial(Files, opener=self.opener),
         }
         self.pages = Pages(self.store, views)
-        self._body[:] = [self.pages.layout]
+        self._main[:] = [_pin_bar(self.store), self.pages.layout]
         self._title.object = str(Markup("<h1>{}</h1>").format(study.settings.name))
-        self._sidebar[:], self._pin_bar[:] = [Controls(self.store)], _pin_bar(self.store)
+        self._sidebar[:] = [Controls(self.store)]
         self.store.param.watch(self._write_link, ["choices", "pin"])
         names, wanted = list(views), query.get("view", "").title()
         with pn.io.hold():
@@ -131,9 +129,9 @@ class Dashboard(pn.viewable.Viewer):
         return self.page
 
 
-def _pin_bar(store: Store) -> list[Any]:
+def _pin_bar(store: Store) -> pn.Row:
     """The buttons that set and recall the pin, what has changed since, and the status line."""
-    button = partial(pmui.Button, size="small", margin=0, disable_elevation=True)
+    button = partial(pmui.Button, size="small", margin=0, disable_elevation=True, sx=style.BUTTON)
     pin = button(label="Pin", icon="push_pin")
     back = button(label="Back to pin", icon="undo", variant="outlined")
     pin.on_click(lambda event: store.param.update(pin=store.choices))
@@ -142,8 +140,8 @@ def _pin_bar(store: Store) -> list[Any]:
     status = text(sizing_mode=None, styles={"flex": "0 1 auto", "max-width": "60%"})
 
     def update(*events: Any) -> None:
-        pin.disabled = store.choices == store.pin or store.status == FAILED
-        back.disabled = store.choices == store.pin
+        pin.disabled = not store.changes or store.status == FAILED
+        back.disabled = not store.changes and store.status != FAILED
         words = Markup("Since the pin: <b>{}</b>").format(", ".join(store.changes))
         hint = Markup('<span class="muted">Pinned. Change anything to see what it does.</span>')
         changes.showing(
@@ -158,5 +156,5 @@ def _pin_bar(store: Store) -> list[Any]:
         )
 
     update()
-    store.param.watch(update, ["choices", "pin", "changes", "status", "detail"])
-    return [pin, back, changes, status]
+    store.param.watch(update, ["changes", "status", "detail"])
+    return line(pin, back, changes, status)

@@ -47,7 +47,7 @@ _CLASSING = ("natural_breaks", "quantile", "equal_interval")
 
 SCREEN = Option(
     "Screening",
-    "Drops weak or redundant factors, afresh inside every fold.",
+    "Drops weak or redundant factors, inside each fold.",
     ((), *((method,) for method in SCREENING), ("vif", "pearson")),
 )
 # fmt: off

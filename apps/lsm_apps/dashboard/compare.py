@@ -15,11 +15,12 @@ from lsm_apps.dashboard import parts
 from lsm_apps.dashboard.maps import Layer, Maps, fit_layer
 from lsm_apps.dashboard.parts import PLOTTING, Picker, Text, View, card, column, line, row
 from lsm_apps.dashboard.store import PREVIEW, Draw, Steps, Store
-from lsm_apps.dashboard.tables import findings, paragraphs, small, swatch, table
+from lsm_apps.dashboard.tables import bar, findings, paragraphs, small, swatch, table
 from lsm_core import plots
 from lsm_core.factor import in_words
 from lsm_core.plots import layers
 from lsm_core.plots.colours import VALIDATIONS
+from lsm_core.study.audit import audit
 from lsm_core.study.fit import Fit
 from lsm_core.study.model_result import ModelResult
 from lsm_core.study.result import Result
@@ -27,7 +28,7 @@ from lsm_core.validation.skill import Skill, difference
 from lsm_core.work import for_each
 
 Run = Mapping[str, ModelResult]
-_METHODS = {"model": "Model's own", "permutation": "Held-out shuffle"}
+_METHODS = {"model": "Model's own share", "permutation": "AUC lost if shuffled"}
 
 
 @dataclass(frozen=True)
@@ -47,60 +48,53 @@ class Stage:
         return fit_layer(self.fit(model), model.limits if self.exact else self.fit(model).limits)
 
 
+ONE_FOLD, ALL_FOLDS, EXACT = Stage(), Stage(folds=True), Stage(folds=True, exact=True)
+
+
 class Compare(View):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self._finished: set[Any] = set()
-        self.roc, self.scores, self.importances = Roc(), Text(weight=1), Text(weight=3)
-        self.audit = Text()
-        self.method = Picker("Measured by", store.refresh, 145)
-        rows = [
-            row(
-                card("ROC curves", "dashed: the pin", self.roc.pane, weight=4),
-                card("Scores", "on landslides that the model has not seen", self.scores, weight=5),
-                weight=4,
-            )
-        ]
+        self.roc, self.importances, self.scores = Roc(), Text(weight=1), Text(weight=1)
+        self.method = Picker("Measured by", store.refresh, 180)
+        roc = card("ROC curves", "dashed: the pin", self.roc.pane)
+        about = "on landslides that the model has not seen"
+        scores = card("Scores", about, self.scores, weight=2.3)
+        importance = card("Importance", "▲▼ ranks", self.importances, tools=[self.method])
         if self.study.has_maps:
-            rows.append(self._map_card())
-        importance = card("Importance", "", self.importances, tools=[self.method])
-        audit = card("Audit", "", self.audit, weight=0)
-        audit.styles |= {"max-height": "42%", "overflow": "auto"}
-        self.layout = row(column(*rows, weight=2), column(importance, audit))
+            lower = row(self._map_card(), importance, weight=4)
+            self.layout = column(row(roc, scores, weight=2.7), lower)
+        else:
+            self.layout = column(scores, row(roc, importance, weight=4))
 
     def _map_card(self) -> Any:
         self.maps = Maps(self.store, 2)
-        self.left = Picker("Zones of", self.store.refresh, 185)
-        self.right = Picker("Beside", self.store.refresh, 225)
+        self.left = Picker("Zones of", self.store.refresh, 0)
+        self.right = Picker("Beside", self.store.refresh, 0)
         self.subtract = parts.switch("Difference", lambda on: self.store.refresh())
-        landslides = parts.switch("Landslides", self.maps.show_landslides, True)
+        landslides = self.maps.landslide_switch()
         tools = [(self.left, landslides), (self.right, self.subtract)]
         sides = [
             column(line(menu, switch), each.layout, gap="4px")
             for (menu, switch), each in zip(tools, self.maps.each, strict=True)
         ]
-        return parts.card_of(row(*sides, gap="12px"), weight=5)
+        return parts.card_of(row(*sides, gap="12px"), weight=1.9)
 
     def steps(self, result: Result, pinned: Result | None) -> Steps:
         before: Run = dict(pinned or {})
         every = [*result.values(), *before.values()]
         key = tuple(model.key for model in every)
         if key in self._finished:
-            yield [*self._drawn(result, before, Stage(True, True)), self._status("checking")]
-        else:
-            for_each(lambda model: model.preview.skill, every)
-            yield [
-                *self._drawn(result, before, Stage()),
-                self._status("one fold; fitting the rest"),
-            ]
-            for run in filter(None, (result, pinned)):
-                run.validate()
-            yield [*self._drawn(result, before, Stage(True)), self._status("zoning every cell")]
-            result.zone_table  # noqa: B018
-            yield [*self._maps(result, before, Stage(True, True))]
-            self._finished.add(key)
-        messages = [*(finding.message for finding in result.audit), *result.notes]
-        yield [self.audit.showing(findings(messages) or small("It has nothing to report."))]
+            yield [*self._drawn(result, before, EXACT), self._status("checking")]
+            return
+        for_each(lambda model: model.preview.skill, every)
+        yield [*self._drawn(result, before, ONE_FOLD), self._status("one fold so far")]
+        for run in filter(None, (result, pinned)):
+            run.validate()
+        yield [*self._drawn(result, before, ALL_FOLDS), self._status("zoning every cell")]
+        result.zone_table  # noqa: B018
+        yield [*self._maps(result, before, EXACT)]
+        self._finished.add(key)
 
     def _status(self, detail: str) -> Draw:
         return partial(self.store.tell, PREVIEW, detail)
@@ -110,7 +104,9 @@ class Compare(View):
             {name: stage.skill(model) for name, model in run.items()} for run in (now, before)
         ]
         yield self.roc.showing(*skills, bands=stage.folds)
-        yield self.scores.showing(_scores(now, before, stage))
+        found = now.audit if stage.folds else audit(list(now.values()), scores=False)
+        remarks = findings([*(finding.message for finding in found), *now.notes])
+        yield self.scores.showing(_aucs(now, before, stage) + remarks + _other_metrics(now, stage))
         method, offer = self.method.among(_METHODS)
         yield offer
         yield self.importances.showing(_importances(now, before, stage, method))
@@ -166,9 +162,8 @@ class Roc:
         figure.patches(source=self.bands, color="colour", alpha=0.13, line_width=0)
         lines = partial(figure.multi_line, color="colour")
         dashed = lines(source=self.behind, line_dash=[5, 4], line_width=1.5)
-        solid = lines(source=self.curves, line_width=2.5, legend_field="label")
+        solid = lines(source=self.curves, line_width=2.5)
         figure.add_tools(models.HoverTool(renderers=[dashed, solid], tooltips="@label"))
-        figure.legend.location = "bottom_right"
         self.pane = parts.figure_pane(parts.styled(figure))
 
     def showing(self, now: dict[str, Skill], before: dict[str, Skill], bands: bool) -> Draw:
@@ -180,7 +175,6 @@ class Roc:
 
         def draw() -> None:
             self.bands.data, self.behind.data, self.curves.data = data
-            self.figure.legend.visible = len(now) <= 6
 
         return draw
 
@@ -201,49 +195,49 @@ def _counterpart(name: str, before: Run) -> ModelResult:
     return before.get(name) or next(iter(before.values()))
 
 
-def _scores(now: Result, before: Run, stage: Stage) -> Markup:
-    rows, first = [], next(iter(now.values()))
-    headline, *others = (each for each in first.validations if each != "training")
-    for name, model in now.items():
+def _named(model: ModelResult) -> dict[str, Any]:
+    return {"Model": swatch(plots.model_colour(model.name), model.title)}
+
+
+def _aucs(now: Result, before: Run, stage: Stage) -> Markup:
+    def cells(model: ModelResult) -> dict[str, Any]:
+        headline, *others = (each for each in model.validations if each != "training")
         skill = stage.skill(model)
         span = "{:.3f}–{:.3f}".format(*skill.interval) if stage.folds else "one fold"
-        cells = {
-            "Model": swatch(plots.model_colour(name), model.title),
-            f"{VALIDATIONS[headline]} AUC": _over(Markup("<b>{:.3f}</b>").format(skill.auc), span),
-        }
+        found = {f"{VALIDATIONS[headline]} AUC, 95% interval": _figure(f"{skill.auc:.3f}", span)}
         for other in others:
-            cells[VALIDATIONS[other]] = f"{model.skill(other).auc:.3f}" if stage.folds else "…"
+            found[VALIDATIONS[other]] = f"{model.skill(other).auc:.3f}" if stage.folds else "…"
         if before:
-            cells["Change from pin"] = _change(model, _counterpart(name, before), stage)
-        rows.append(cells)
-    more = table({"Model": model.title} | _confusion(stage.skill(model)) for model in now.values())
+            pinned = _counterpart(model.name, before)
+            found["Change from the pin"] = _change(model, pinned) if stage.folds else "…"
+        return _named(model) | found
+
+    return table(map(cells, now.values()), ["Change from the pin"])
+
+
+def _other_metrics(now: Result, stage: Stage) -> Markup:
+    def cells(model: ModelResult) -> dict[str, Any]:
+        metrics = stage.skill(model).metrics
+        found = {in_words(k): f"{v:.3f}" for k, v in metrics.items() if k not in ("auc", "a80")}
+        return _named(model) | {"A80": f"{metrics['a80']:.0%}"} | found
+
     about = small(
-        "A80 is the share of the area that must be flagged to catch 80% of the landslides. "
-        "Intervals are 95%."
+        "Spatial folds test on land away from the training rows; a random split flatters. A80 is "
+        "the share of the area that must be flagged to catch 80% of the landslides."
     )
-    return table(rows) + paragraphs([""]) + more + paragraphs([about])
+    return table(map(cells, now.values()), kind="compact") + paragraphs([about] * (len(now) < 3))
 
 
-def _confusion(skill: Skill) -> dict[str, str]:
-    shown = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Recall"}
-    shown |= {"f1": "F1", "kappa": "Kappa"}
-    cells = {words: f"{skill.metrics[metric]:.2f}" for metric, words in shown.items()}
-    return {"A80": f"{skill.metrics['a80']:.0%}"} | cells
+def _figure(number: str, remark: str, kind: str = "") -> Markup:
+    return Markup('<b class="figure {}">{}</b> {}').format(kind, number, small(remark))
 
 
-def _over(top: Any, under: str) -> Markup:
-    return Markup('<div class="over">{}{}</div>').format(top, small(under))
-
-
-def _change(model: ModelResult, pinned: ModelResult, stage: Stage) -> Markup:
-    if not stage.folds:
-        return Markup("…")
+def _change(model: ModelResult, pinned: ModelResult) -> Markup:
     change = difference(model.skill(), pinned.skill())
-    against = f" ({pinned.title})" * (pinned.name != model.name)
-    value = Markup('<span class="{}" title="{}">{:+.3f}</span>').format(
-        "" if change.within_noise else change.verdict, change, change.value
-    )
-    return _over(value, change.verdict + against)
+    against = f", against {pinned.title}" * (pinned.name != model.name)
+    remark = f"±{change.high - change.value:.3f} {change.verdict}{against}"
+    kind = "noise" if change.within_noise else change.verdict
+    return _figure(f"{change.value:+z.3f}".replace("-", "−"), remark, kind)
 
 
 def _importances(now: Result, before: Run, stage: Stage, method: str) -> Markup:
@@ -261,23 +255,17 @@ def _importances(now: Result, before: Run, stage: Stage, method: str) -> Markup:
     for name, model in now.items():
         own, top = values[name].dropna(), max(values.max(axis=None), 1e-9)
         old = earlier.get(name, own)
-        rise = old.rank(ascending=False, method="min") - own.rank(ascending=False, method="min")
+        shared = own.index.intersection(old.index)  # else one switch would move every rank
+        rise = (own[shared].rank(method="max") - old[shared].rank(method="max")).reindex(own.index)
         for factor, value in own.items():
             words = f"{value:.0%}" if method == "model" else f"{value:z.3f}"
-            rows[factor][model.title] = _bar(name, value / top, words, rise[factor])
+            rows[factor][model.title] = bar(
+                plots.model_colour(name), value / top, words, _moved(rise[factor])
+            )
     gone = dict.fromkeys(f for old in earlier.values() for f in old.index if f not in rows)
-    about = {
-        "model": "Each model's own shares, which sum to 100%.",
-        "permutation": "The held-out AUC that is lost by shuffling a factor.",
-    }[method] + " ▲ and ▼ count the ranks moved since the pin." * bool(earlier)
     left_out = [{"Factor": Markup('<s class="muted">{}</s>').format(in_words(f))} for f in gone]
-    bars = table([*rows.values(), *left_out], [model.title for model in now.values()], "bars")
-    return bars + paragraphs([small(about)])
+    return table([*rows.values(), *left_out], [model.title for model in now.values()], "bars")
 
 
-def _bar(model: str, length: float, words: str, rise: float) -> Markup:
-    moved = "new" if np.isnan(rise) else f"{'▲' if rise > 0 else '▼'}{abs(rise):.0f}" * bool(rise)
-    fill = f"linear-gradient(90deg, {plots.model_colour(model)}66 {max(length, 0):.0%}, #0000 0)"
-    return Markup('<div class="bar" style="background:{}">{}{}</div>').format(
-        fill, words, small(moved)
-    )
+def _moved(rise: float) -> str:
+    return "new" if np.isnan(rise) else f"{'▲' if rise > 0 else '▼'}{abs(rise):.0f}" * bool(rise)

@@ -36,12 +36,12 @@ class Controls(pn.viewable.Viewer):
         self.dropped = Text()
         recipes = {_NO_RECIPE: ""} | {name.replace("-", " ").title(): name for name in RECIPES}
         self.recipe = select("Recipe", options=recipes, value=store.choices.get("recipe", ""))
-        self.recipe.param.watch(lambda event: store.follow(event.new), "value")
+        self.recipe.param.watch(lambda e: self._following or store.follow(e.new), "value")
         for checkbox in self.factors.values():
             checkbox.param.watch(self._choose_factors, "value")
         self.layout = column(
             self.recipe,
-            text(small("A recipe sets everything below as one of four papers does.")),
+            text(small("Sets everything below as one of four papers does.")),
             line(
                 _heading("Factors", "what the models may use"),
                 _link("All", partial(store.choose, {"without": ()})),
@@ -120,7 +120,8 @@ class Controls(pn.viewable.Viewer):
 
     def _value(self, key: str) -> Any:
         store = self.store
-        settings = (store.planned.study if store.planned else store.study).settings
+        by_recipe = store.planned and "recipe" in store.choices and key != "without"
+        settings = (store.planned.study if by_recipe else store.study).settings
         return store.choices.get(key, value_of(settings, key))
 
     def _follow(self, *events: Any) -> None:

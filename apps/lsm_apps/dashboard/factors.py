@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import panel as pn
-import panel_material_ui as pmui
 
 from lsm_apps.dashboard import parts, style
 from lsm_apps.dashboard.choices import SAATY
 from lsm_apps.dashboard.maps import Maps
-from lsm_apps.dashboard.parts import Chart, Picker, Text, View, card, column, line, row
+from lsm_apps.dashboard.parts import Chart, Picker, Text, View, card, column, row
 from lsm_apps.dashboard.store import Steps, Store
-from lsm_apps.dashboard.tables import findings, frame, paragraphs, small
+from lsm_apps.dashboard.tables import bar, findings, frame, paragraphs, small
 from lsm_core import plots
 from lsm_core.errors import InputError
 from lsm_core.factor import in_words
 from lsm_core.models.ahp import Judgements, read_judgements
 from lsm_core.models.class_counts import class_table
-from lsm_core.plots.colours import STATISTICS
+from lsm_core.plots.colours import BLUE, ORANGE, STATISTICS
 from lsm_core.plots.maps import factor_image
 from lsm_core.study.result import Result
 from lsm_core.study.setup import EVERYTHING
@@ -28,52 +27,37 @@ _CLASS_COLUMNS = {
     "class": ("Class", ""),
     "area_percent": ("Area (%)", ".1f"),
     "landslides": ("Landslides", ",d"),
-    "frequency_ratio": ("Frequency ratio", ".2f"),
+    "frequency_ratio": ("Frequency ratio", ""),
     "information_value": ("Information value", "+.2f"),
     "certainty_factor": ("Certainty factor", "+.2f"),
     "contrast": ("WoE contrast", "+.2f"),
 }
 _LAYER_COLUMNS = {name: (in_words(name), "") for name in ("layer", "file", "kind", "resolution")}
 _LAYER_COLUMNS |= {"crs": ("CRS", ""), "range": ("Range", "")}
-_LAYER_COLUMNS |= {"coverage_percent": ("Coverage (%)", ".1f")}
+_LAYER_COLUMNS |= {"coverage_percent": ("Coverage (%)", ".4g")}
 
 
-class Factors(View):
-    def __init__(self, store: Store) -> None:
-        super().__init__(store)
-        pages = {
-            "One factor": OneFactor,
-            "Screening": Screening,
-            "Input check": Check,
-            "AHP judgements": Ahp,
-        }
-        self.pages = parts.Pages(store, pages)
-        menu = pmui.RadioButtonGroup(options=list(pages), size="small", margin=0)
-        menu.param.watch(lambda event: (self.pages.open(event.new), store.refresh()), "value")
-        self.pages.open("One factor")
-        self.layout = column(line(menu), self.pages.layout)
-
-    def steps(self, result: Result, pinned: Result | None) -> Steps:
-        return self.pages.current.steps(result, pinned)
+def factors_view(store: Store) -> View:
+    pages = {"One factor": OneFactor, "Screening": Screening, "Input check": Check}
+    return parts.Paged(store, pages | {"AHP judgements": Ahp})
 
 
 class OneFactor(View):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self.factor = Picker("Factor", store.refresh, 200)
-        self.histogram, self.weights, self.classes = Chart(), Chart(), Text(weight=1)
+        self.histogram, self.classes = Chart(), Text(weight=1)
         self.about, has_maps = Text(), self.study.has_maps
         shares = partial(card, "Values", "at landslides, and over the area", self.histogram)
-        classes = card("Classes", "", self.classes)
-        weights = card("Weights", "above 1, a class has more than its share", self.weights)
+        classes = card("Classes", "a ratio above 1 is more than a fair share", self.classes)
         if not has_maps:
-            self.layout = row(shares(self.about, tools=[self.factor]), column(weights, classes))
+            self.layout = row(shares(self.about, tools=[self.factor]), classes)
             return
         self.maps = Maps(store)
-        tools = [parts.switch("Landslides", self.maps.show_landslides, True), self.factor]
+        tools = [self.maps.landslide_switch(), self.factor]
         self.layout = row(
             card("Map", "", self.maps.each[0].layout, self.about, tools=tools),
-            column(shares(), weights, classes),
+            column(shares(), classes),
         )
 
     def steps(self, result: Result, pinned: Result | None) -> Steps:
@@ -81,14 +65,14 @@ class OneFactor(View):
         name, offer = self.factor.among({n: in_words(n) for n in study.described}, "slope")
         classes, factor = class_table(study.counts(name)), study.described[name]
         key = name, study.key_of(EVERYTHING)
-        about = f"{in_words(factor.kind)}. {factor.source}" + " Switched off." * (
-            name not in study.names
-        )
+        about = f"From {factor.source}." * bool(factor.source)
+        about += " It is switched off." * (name not in study.names)
+        ratios = classes.frequency_ratio
+        bars = [bar(ORANGE if r > 1 else BLUE, r / ratios.max(), f"{r:.2f}") for r in ratios]
         yield [
             offer,
             self.histogram.showing(key, plots.factor_histogram, study, name),
-            self.weights.showing(key, plots.class_weights, classes, name),
-            self.classes.showing(frame(classes, _CLASS_COLUMNS)),
+            self.classes.showing(frame(classes.assign(frequency_ratio=bars), _CLASS_COLUMNS)),
             self.about.showing(
                 paragraphs([small(about)]) + parts.remarks(result, "separation", "scars", "gaps")
             ),
@@ -100,7 +84,10 @@ class OneFactor(View):
 class Screening(View):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
-        self.pairs, self.statistic = Picker("Of", store.refresh, 200), Picker("By", store.refresh)
+        self.pairs, self.statistic = (
+            Picker("Measure", store.refresh, 220),
+            Picker("Method", store.refresh, 140),
+        )
         self.matrix, self.bars, self.reasons = Chart(), Chart(), Text()
         self.layout = row(
             card("Pairs", "", self.matrix, tools=[self.pairs], weight=3),
@@ -155,11 +142,12 @@ class Ahp(View):
             theme="simple",
             layout="fit_columns",
             widths={"Factor": 150},
+            row_height=25,
             text_align=dict.fromkeys(self.numbers, "center"),
             header_align=dict.fromkeys(self.numbers, "center"),
             editors={"Factor": None}
             | {n: {"type": "list", "values": list(SAATY)[::-1]} for n in self.numbers},
-            configuration={"columnDefaults": {"minWidth": 28, "resizable": False}},
+            configuration={"columnDefaults": {"minWidth": 24, "resizable": False}},
             stylesheets=[style.MATRIX],
             sizing_mode="stretch_both",
             margin=0,

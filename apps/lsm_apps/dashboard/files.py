@@ -19,6 +19,7 @@ from lsm_apps.dashboard import parts, uploads
 from lsm_apps.dashboard.parts import Text, View, card, column, line, row, select, text
 from lsm_apps.dashboard.store import Draw, Lane, Steps, Store, explanation
 from lsm_apps.dashboard.tables import paragraphs, small
+from lsm_core.errors import InputError
 from lsm_core.examples import EXAMPLES
 from lsm_core.export import formats
 from lsm_core.settings import Settings
@@ -45,7 +46,7 @@ _opening = threading.Lock()
 
 
 def shared_study(name: str) -> Study:
-    """One Study for every visitor who opens this file or example, so that they share its results."""
+    """One Study for all who open this file or example, so that they share its results."""
     if name not in _studies:
         with _opening:
             _studies[name] = _studies.get(name) or open_study(name)
@@ -156,8 +157,8 @@ class Files(View):
         self.upload.param.watch(self._uploaded, "value")
         limits = (
             "A zipped folder with its study.toml, or a CSV or Excel table with a row per sample. "
-            f"At most {uploads.MAX_UPLOAD_BYTES / 2**20:,.0f} MB, and "
-            f"{uploads.MAX_UNPACKED_BYTES / 2**20:,.0f} MB unpacked. Only you see it, and it is "
+            f"At most {uploads.MAX_UPLOAD_BYTES / 1e6:,.0f} MB, and "
+            f"{uploads.MAX_UNPACKED_BYTES / 1e6:,.0f} MB unpacked. Only you see it, and it is "
             "deleted when you close this tab."
         )
         downloads = [name for name in DOWNLOADS if self.study.has_maps or name != "maps.zip"]
@@ -185,6 +186,8 @@ class Files(View):
         async def content() -> io.BytesIO | None:
             self.refusal.showing("")()
             try:
+                if self.store.result is None:
+                    raise InputError("nothing has been run yet. Mend the settings first.")
                 with button.param.update(loading=True):
                     return io.BytesIO(await asyncio.to_thread(make, self.store.result))
             except Exception as error:

@@ -15,7 +15,7 @@ from holoviews.plotting.util import process_cmap
 from markupsafe import Markup
 
 from lsm_apps.dashboard import style
-from lsm_apps.dashboard.parts import PLOTTING, Text, column, figure_pane
+from lsm_apps.dashboard.parts import PLOTTING, Text, column, figure_pane, switch
 from lsm_apps.dashboard.store import Draw, Steps, Store
 from lsm_apps.dashboard.tables import joined, swatch
 from lsm_core.grid import Window
@@ -31,6 +31,8 @@ from lsm_core.work import for_each
 Layer = Callable[[Window], Callable[[], hv.Image]]
 """Computes a window's values, and returns the call to ``lsm_core.plots`` that colours them."""
 
+CELLS_IN_VIEW = 500_000
+"""The most that are predicted for one view, shared among its maps."""
 _CLEAR = "rgba(0, 0, 0, 0)"
 
 
@@ -45,15 +47,18 @@ class Picture:
         return figure.image(source=self.source, color_mapper=self.colours, global_alpha=alpha)
 
     def copy(self, image: hv.Image) -> None:
-        options, (west, south, east, north) = _options(image), image.bounds.lbrt()
+        options = _options(image)
         self.colours.update(
             palette=_palette(options),
             low=options["clim"][0],
             high=options["clim"][1],
             low_color=_CLEAR if "clipping_colors" in options else None,
         )
+        self.put(image.data, *image.bounds.lbrt())
+
+    def put(self, values: np.ndarray, west: float, south: float, east: float, north: float) -> None:
         place = {"x": [west], "y": [south], "dw": [east - west], "dh": [north - south]}
-        self.source.data = {"image": [np.ascontiguousarray(image.data[::-1])], **place}
+        self.source.data = {"image": [np.ascontiguousarray(values[::-1])], **place}
 
 
 def _options(element: Any) -> dict[str, Any]:
@@ -69,21 +74,7 @@ class Map:
     """A layer over the hillshade, with landslides, a scale bar, a key and values on hover."""
 
     def __init__(self, study: Setup, shade: Picture, ranges: dict[str, Any]) -> None:
-        zoom = models.WheelZoomTool(zoom_on_axis=False, maintain_focus=False)
-        self.figure = figure = plotting.figure(
-            tools=[models.PanTool(), zoom, models.ResetTool()],
-            active_scroll=zoom,
-            match_aspect=True,
-            lod_threshold=None,
-            min_border=0,
-            outline_line_color=None,
-            background_fill_color="#f8fafb",
-            toolbar_inner=True,
-            sizing_mode="stretch_both",
-            **ranges,
-        )
-        figure.axis.visible = figure.grid.visible = False
-        figure.toolbar.update(logo=None, autohide=True)
+        self.figure = figure = _figure(**ranges)
         west, south, east, north = study.grid.bounds
         extent = figure.quad(west, east, north, south, alpha=0)
         for each in ranges.values():
@@ -127,11 +118,30 @@ class Map:
         self.key.showing(_key(options, names))()
 
 
+def _figure(**ranges: Any) -> Any:
+    zoom = models.WheelZoomTool(zoom_on_axis=False, maintain_focus=False)
+    figure = plotting.figure(
+        tools=[models.PanTool(), zoom, models.ResetTool()],
+        active_scroll=zoom,
+        match_aspect=True,
+        lod_threshold=None,
+        min_border=0,
+        outline_line_color=None,
+        toolbar_inner=True,
+        sizing_mode="stretch_both",
+        **ranges,
+    )
+    figure.axis.visible = figure.grid.visible = False
+    figure.toolbar.update(logo=None, autohide=True)
+    return figure
+
+
 def _scale_bar(figure: Any) -> models.ScaleBar:
     return models.ScaleBar(
         range=figure.x_range,
         unit="m",
-        location="bottom_left",
+        location="top_left",
+        label_location="above",
         bar_length=0.22,
         margin=4,
         padding=4,
@@ -160,7 +170,8 @@ class Maps:
 
     def __init__(self, store: Store, count: int = 1) -> None:
         self._study, self._lane, self._shade = store.study, store.lane(), Picture()
-        self.window = self._study.grid.view()
+        self._cells = CELLS_IN_VIEW // count
+        self.window = self._study.grid.view(cells=self._cells)
         self._layers: Sequence[Layer] = ()
         self._shaded: Window | None = None
         ranges = {f"{axis}_range": models.DataRange1d(range_padding=0.01) for axis in "xy"}
@@ -189,7 +200,7 @@ class Maps:
             self._lane.start(self._redrawn(shown))
 
     def _moved(self, event: Any) -> None:
-        window = self._study.grid.view((event.x0, event.y0, event.x1, event.y1))
+        window = self._study.grid.view((event.x0, event.y0, event.x1, event.y1), self._cells)
         if window != self.window:
             self.window = window
             if self._layers:
@@ -198,15 +209,32 @@ class Maps:
     def _redrawn(self, shown: Sequence[Layer]) -> Steps:
         yield [self.showing(*shown)]
 
-    def show_landslides(self, visible: bool) -> None:
-        for each in self.each:
-            each.points.visible = visible
+    def landslide_switch(self, on: bool = True) -> Any:
+        def show(visible: bool) -> None:
+            for each in self.each:
+                each.points.visible = visible
+
+        show(on)
+        return switch("Landslides", show, on)
 
 
 def array_layer(study: Setup, array_in: Callable[[Window], Any]) -> Layer:
     """The layer of any of a result's arrays, which its name colours."""
 
     return lambda window: partial(array_image, study, array_in(window))
+
+
+def web_map(model: ModelResult) -> Any:
+    """The zones over OpenStreetMap, whose tiles the visitor's browser fetches."""
+    grid, window = model.study.grid, model.study.grid.view(cells=4 * CELLS_IN_VIEW)
+    zones = grid.wrap(model.zones_in(window), "zone", window).rio.reproject("EPSG:3857", nodata=0)
+    figure, picture = _figure(), Picture()
+    figure.add_tile("OpenStreetMap Mapnik")
+    picture.add_to(figure, 0.5)
+    with PLOTTING:
+        picture.copy(zone_layer(model)(window)())
+    picture.put(zones.to_numpy(), *zones.rio.bounds())
+    return figure
 
 
 def zone_layer(model: ModelResult) -> Layer:

@@ -28,7 +28,7 @@ def _share(weight: float) -> dict[str, str]:
 def box(layout: Any, *parts: Any, weight: float = 1, **styles: str) -> Any:
     sizing_mode = "stretch_both" if weight else "stretch_width"
     styles = _share(weight) | {"gap": "8px"} | styles
-    return layout(*parts, sizing_mode=sizing_mode, margin=0, styles=styles)
+    return layout(*parts, sizing_mode=sizing_mode, margin=0, styles=styles, stylesheets=[style.BOX])
 
 
 row, column = partial(box, pn.Row), partial(box, pn.Column)
@@ -41,7 +41,9 @@ def card(title: str, about: str, *parts: Any, tools: Any = (), weight: float = 1
 
 
 def line(*parts: Any) -> pn.Row:
-    return row(*parts, weight=0, **{"align-items": "center"})
+    for part in parts:
+        pn.panel(part).align = "center"
+    return row(*parts, weight=0)
 
 
 def text(markup: Any = "", **params: Any) -> pn.pane.HTML:
@@ -54,7 +56,7 @@ class Text(pn.viewable.Viewer):
 
     def __init__(self, markup: Any = "", weight: float = 0, share: float = 0) -> None:
         super().__init__()
-        self.pane = text(markup, styles=_share(weight or share) | {"align-self": "center"})
+        self.pane = text(markup, styles=_share(weight or share))
         if weight:
             styles = _share(weight) | {"overflow": "auto"}
             self.pane.param.update(sizing_mode="stretch_both", styles=styles)
@@ -70,15 +72,20 @@ def styled(figure: Plot) -> Plot:
     """The figure, made to fill its place in the dashboard's type."""
     figure.update(frame_width=None, frame_height=None, width=None, height=None, max_width=None)
     figure.update(sizing_mode="stretch_both", toolbar_location=None, outline_line_color=None)
+    figure.output_backend = "canvas"  # a page may hold only a few WebGL plots
     figure.toolbar.update(active_drag=None, active_scroll=None)
     for axis in figure.select({"type": Axis}):
         axis.update(axis_label_text_font_size="13px", major_label_text_font_size="12px")
         axis.update(axis_label_text_font_style="normal", minor_tick_line_color=None)
+        axis.update(axis_line_color=style.LINE, major_tick_line_color=style.LINE)
     for legend in figure.select({"type": Legend}):
-        legend.update(label_text_font_size="12px", spacing=0, padding=3, margin=4)
+        spacing = 10 * (legend.orientation == "horizontal")
+        legend.update(label_text_font_size="12px", spacing=spacing, padding=3, margin=4)
         legend.update(label_height=16, glyph_height=16, border_line_color=None)
     for bar in figure.select({"type": ColorBar}):
-        bar.update(title_text_font_size="12px", major_label_text_font_size="12px", width=10)
+        bar.update(
+            title_text_font_size="12px", major_label_text_font_size="12px", width=10, title=""
+        )
     if figure.title:
         figure.title.update(text_font_size="12px", text_font_style="normal")
     return figure
@@ -117,6 +124,7 @@ class Chart(pn.viewable.Viewer):
 def select(label: str, **params: Any) -> pmui.Select:
     sizing = {} if "width" in params else {"sizing_mode": "stretch_width"}
     sx = {"& .MuiSelect-select": {"py": "5px"}}
+    params["styles"] = {"min-width": "0"}
     return pmui.Select(label=label, **{"size": "small", "margin": 0, "sx": sx} | sizing | params)
 
 
@@ -131,7 +139,7 @@ class Picker(pn.viewable.Viewer):
 
     def __init__(self, label: str, changed: Callable[[], Any], width: int = 170) -> None:
         super().__init__()
-        self.widget = select(label, width=width, margin=(5, 0, 0, 0))
+        self.widget = select(label, **({"width": width} if width else {}), margin=(5, 0, 0, 0))
         self._picked, self._offering, self._changed = None, False, changed
         self.widget.param.watch(self._pick, "value")
 
@@ -195,3 +203,20 @@ class Pages:
         self.current = self._built[name]
         for view in self._built.values():
             view.layout.visible = view is self.current
+
+
+class Paged(View):
+    """A tab with several pages of its own."""
+
+    def __init__(self, store: Store, pages: Mapping[str, Callable[[Store], View]]) -> None:
+        super().__init__(store)
+        self.pages = Pages(store, pages)
+        self.pages.open(next(iter(pages)))
+        menu = pmui.RadioButtonGroup(
+            options=list(pages), size="small", margin=0, width=130 * len(pages), sx=style.PAGES
+        )
+        menu.param.watch(lambda event: (self.pages.open(event.new), store.refresh()), "value")
+        self.layout = column(*[line(menu)] * (len(pages) > 1), self.pages.layout)
+
+    def steps(self, result: Result, pinned: Result | None) -> Steps:
+        return self.pages.current.steps(result, pinned)

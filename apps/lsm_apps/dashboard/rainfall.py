@@ -36,9 +36,8 @@ class Rainfall(View):
         )
         self.date.param.watch(lambda event: store.refresh(), "value_throttled")
         self.model, self.maps = Picker("Model", store.refresh), Maps(store)
-        self.maps.show_landslides(False)
         self.series, self.timing, self.verdict, self.about = Chart(), Chart(), Text(), Text()
-        tools = [parts.switch("Landslides", self.maps.show_landslides), self.model]
+        tools = [self.maps.landslide_switch(False), self.model]
         self.layout = row(
             column(
                 card(in_words(self.name_of_rain), "mean over the area", self.date, self.series),

@@ -1,5 +1,7 @@
 """The dashboard's look."""
 
+from bokeh.themes import Theme
+
 INK, MUTED, LINE, ACCENT, BACKDROP = "#1d2b36", "#5b6b78", "#dde3e8", "#1f5673", "#f1f4f6"
 FONT = "Roboto, Helvetica, Arial, sans-serif"
 
@@ -11,13 +13,19 @@ THEME = {
 PAGE = {
     "& .MuiAppBar-root": {"boxShadow": "none"},
     "& .MuiToolbar-root": {"minHeight": "52px"},
+    "& .MuiLinearProgress-root": {"visibility": "hidden"},  # the status line says more
     "& .main": {"backgroundColor": BACKDROP},
 }
+# Material restyles every part of a plot that the page's own Bokeh theme does not name.
+PLOTS = Theme(json={"attrs": {part: {} for part in ("Axis", "Legend", "ColorBar", "Title")}})
+BUTTON = {"height": 28, "py": 0, "fontSize": "13px", "whiteSpace": "nowrap"}
 TABS = {
     "& .MuiTab-root": {"color": "#c5d8e3", "fontSize": "15px", "minWidth": 0, "px": 2.2},
     "& .MuiTab-root.Mui-selected": {"color": "white"},
     "& .MuiTabs-indicator": {"backgroundColor": "#ffc857", "height": "3px"},
 }
+PAGES = {"& .MuiToggleButton-root": {"py": "3px", "fontSize": "13px"}}
+BOX = ".scroll-button { display: none !important; }"  # or it takes up a gap in every column
 CARD = {
     "background": "white",
     "border": f"1px solid {LINE}",
@@ -36,7 +44,7 @@ h2 {{ font: 700 14px/1.5 {FONT}; }}
 h3 {{ font: 700 10.5px/20px {FONT}; letter-spacing: .07em; text-transform: uppercase; }}
 h3, small, .muted {{ color: {MUTED}; }}
 small {{ font-size: 11.5px; line-height: 1.3; font-weight: 400; }}
-p + p, table + p, p + table {{ margin-top: 6px; }}
+p + p, table + p, p + table, table + table {{ margin-top: 6px; }}
 pre {{ margin: 0; padding: 8px; font-size: 12px; background: {BACKDROP}; white-space: pre-wrap; }}
 
 table {{ width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }}
@@ -51,17 +59,19 @@ th:first-child, td:first-child {{ padding-left: 0; }}
           border-radius: 2px; box-shadow: inset 0 0 0 1px #0002; }}
 .bar {{ display: flex; justify-content: space-between; gap: 4px; min-width: 44px;
        padding: 0 3px; border-radius: 2px; }}
-.bars td {{ padding: 2px 2px; }}
-.bars th {{ padding: 3px 5px; }}
+.bars td:nth-child(n) {{ width: 300px; padding: 1px 2px; font-size: 12.5px; }}
+.bars th:nth-child(n) {{ padding: 3px 5px; }}
 .bars td:first-child {{ width: 1%; padding: 0 6px 0 0; }}
 .bars th:first-child {{ padding-left: 0; }}
 .bar small {{ font-size: 10px; align-self: center; }}
-.over {{ display: grid; line-height: 1.15; }}
-.over b, .over span {{ font-size: 15px; }}
+.compact td {{ padding-block: 1px; font-size: 12.5px; }}
+.figure {{ font-size: 15px; }}
+.noise {{ color: {MUTED}; }}
+.words:not(:first-child) {{ padding-left: 16px; }}
 .better {{ color: #0b62a4; font-weight: 700; }}
 .worse {{ color: #b8420e; font-weight: 700; }}
 
-.key {{ display: flex; flex-wrap: wrap; align-items: center; gap: 0 9px; font-size: 12px; }}
+.key {{ display: flex; flex-wrap: wrap; align-items: center; gap: 0 7px; font-size: 11.5px; }}
 .key .swatch {{ margin-right: 3px; }}
 .ramp {{ width: 110px; height: 10px; border-radius: 2px; }}
 .finding {{ padding: 4px 8px; border-left: 3px solid #e69f00; background: #fff8e8;
@@ -72,7 +82,9 @@ th:first-child, td:first-child {{ padding-left: 0; }}
 .refusal {{ padding: 6px 10px; border-radius: 6px; }}
 """
 MATRIX = f"""
-.tabulator {{ font: 12px {FONT}; }}
-.tabulator .tabulator-row .tabulator-cell {{ padding: 5px 0; border-right: 1px solid {LINE}; }}
-.tabulator .tabulator-header .tabulator-col .tabulator-col-content {{ padding: 4px 0; }}
+.tabulator, .tabulator * {{ font-size: 12px !important; }}
+.tabulator-cell {{ padding: 4px 0 !important; border-right: 1px solid {LINE} !important; }}
+.tabulator-col-content {{ padding: 4px 0 !important; }}
+.tabulator-col-title {{ padding: 0 !important; }}
+.tabulator-col, .tabulator-row {{ padding: 0 !important; min-height: 0 !important; }}
 """

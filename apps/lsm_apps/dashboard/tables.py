@@ -45,6 +45,13 @@ def swatch(colour: str, name: str) -> Markup:
     return Markup('<i class="swatch" style="background:{}"></i>{}').format(colour, name)
 
 
+def bar(colour: str, length: float, words: str, remark: str = "") -> Markup:
+    """Words on a bar whose ``length`` runs from 0 to 1."""
+    fill = f"linear-gradient(90deg, {colour}66 {max(length, 0):.0%}, #0000 0)"
+    cell = Markup('<div class="bar" style="background:{}">{}{}</div>')
+    return cell.format(fill, words, small(remark))
+
+
 def small(words: Any) -> Markup:
     return Markup("<small>{}</small>").format(words)
 

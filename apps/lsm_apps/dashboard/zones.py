@@ -1,9 +1,10 @@
 """What the zones hold, and how far the map can be trusted."""
 
+from functools import partial
 from typing import Any
 
 from lsm_apps.dashboard import parts
-from lsm_apps.dashboard.maps import Layer, Maps, array_layer, fit_layer, zone_layer
+from lsm_apps.dashboard.maps import Layer, Maps, array_layer, fit_layer, web_map, zone_layer
 from lsm_apps.dashboard.parts import Chart, Picker, Text, View, card, column, row
 from lsm_apps.dashboard.store import Steps, Store
 from lsm_apps.dashboard.tables import frame, small, swatch
@@ -19,6 +20,10 @@ _LAYERS = {
     "spread": ("Uncertainty", "How far a place's rank varies among the models of the folds."),
     "disagreement": ("Disagreement", "How many zones lie between the models' answers."),
     "applicability": ("Applicability", "Above 1, a place is unlike all that the model has seen."),
+    "web": (
+        "Web map (online)",
+        "Zones from blue (low) to red (high), over tiles from the internet.",
+    ),
 }
 _COLUMNS = {
     "name": ("Zone", ""),
@@ -38,18 +43,25 @@ class Zones(View):
         self.counted = Picker("Landslides counted", store.refresh, 140)
         self.table, self.audit, self.bars, self.curves = Text(), Text(), Chart(), Chart()
         tools = [self.model, self.counted]
-        figures = column(
-            card("Zone table", "", self.table, self.audit, tools=tools, weight=0),
-            card("Shares", "a good map puts many landslides in little area", self.bars, weight=4),
-            card("Rate curves", "with the area under each", self.curves, weight=5),
-        )
-        self.layout = row(*([self._map_card()] if self.study.has_maps else []), figures)
+        table = card("Zone table", "", self.table, self.audit, tools=tools, weight=0)
+        bars = card("Shares", "a good map puts many landslides in little area", self.bars)
+        curves = card("Rate curves", "with the area under each", self.curves)
+        if self.study.has_maps:
+            self.layout = row(column(self._map_card(), table, weight=1.15), column(bars, curves))
+        else:
+            self.layout = column(table, row(bars, curves))
 
     def _map_card(self) -> Any:
         self.maps, self.about = Maps(self.store), Text()
-        self.layer = Picker("Layer", self.store.refresh, 140)
-        tools = [parts.switch("Landslides", self.maps.show_landslides, True), self.layer]
-        return card("Map", "", self.maps.each[0].layout, self.about, tools=tools)
+        self.layer = Picker("Layer", self.store.refresh, 170)
+        tools = [self.maps.landslide_switch(), self.layer]
+        self.place = column(self.maps.each[0].layout)
+        return card("Map", "", self.place, self.about, tools=tools)
+
+    def _web_map(self, figure: Any) -> None:
+        own = self.maps.each[0].layout
+        own.visible = figure is None
+        self.place[:] = [own] if figure is None else [own, parts.figure_pane(figure)]
 
     def steps(self, result: Result, pinned: Result | None) -> Steps:
         name, offer = self.model.among(parts.titles(result))
@@ -62,7 +74,7 @@ class Zones(View):
             offer,
             counts,
             self.table.showing(frame(shown, _COLUMNS)),
-            self.bars.showing(model.key, plots.zone_bars, zones),
+            self.bars.showing((model.key, counted), plots.zone_bars, shown),
             self.curves.showing(model.key, plots.rate_curves, model.rate_curves),
         ]
         if self.study.has_maps:
@@ -70,8 +82,9 @@ class Zones(View):
             if len(result) == 1:
                 del offered["disagreement"]
             layer, offer = self.layer.among(offered)
-            drawn = self.maps.showing(_layer(layer, result, model))
-            yield [offer, drawn, self.about.showing(small(_LAYERS[layer][1]))]
+            drawn = [partial(self._web_map, web_map(model) if layer == "web" else None)]
+            drawn += [] if layer == "web" else [self.maps.showing(_layer(layer, result, model))]
+            yield [offer, *drawn, self.about.showing(small(_LAYERS[layer][1]))]
         yield [self.audit.showing(parts.remarks(result, "coverage", "flat_land", scores=True))]
 
 
