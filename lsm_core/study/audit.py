@@ -10,13 +10,13 @@ import shapely
 from scipy.spatial import KDTree
 
 from lsm_core.binning import Classes
+from lsm_core.errors import InputError
 from lsm_core.factor import in_words
 from lsm_core.models.ahp import Judgements
 from lsm_core.models.learner import target_encoding
 from lsm_core.models.permutation import auc
 from lsm_core.study.model_result import ModelResult
 from lsm_core.study.setup import Setup
-from lsm_core.validation.skill import measure
 
 SEPARATING_AUC = 0.92
 LARGE_GAP = 0.05
@@ -175,11 +175,10 @@ def _flat_land(model: ModelResult) -> Iterator[str]:
     if "slope" not in study.described or np.nanmax(study.rows.values["slope"]) <= 2 * FLAT_DEGREES:
         return
     sloping = study.rows.values["slope"] >= FLAT_DEGREES
-    held_out = [fit.held_out() for fit in model.fits()]
-    folds = [fold.where(sloping[fold.index]) for fold in held_out]
-    if not any(0 < fold.landslide.sum() < len(fold.landslide) for fold in folds):
+    try:
+        on_slopes = model.skill_on_slopes(FLAT_DEGREES).auc
+    except InputError:  # no fold has both labels on its slopes
         return
-    on_slopes = measure(folds, study.folds.block, study.settings.seed).auc
     if model.skill().auc - on_slopes >= FLATTERY:
         yield (
             f"{1 - sloping[study.rows.area].mean():.0%} of the area is flatter than "

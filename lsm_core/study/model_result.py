@@ -99,6 +99,15 @@ class ModelResult:
             return measure(folds, block, study.settings.seed, "independent")
         return measure(folds, study.folds.block, study.settings.seed, study.folds.block_size)
 
+    def skill_on_slopes(self, degrees: float) -> Skill:
+        """The headline skill on ground at least this steep: flat land is easy for any model."""
+        study = self.study
+        if "slope" not in study.described:
+            raise unknown("factor", "slope", study.described)
+        sloping = study.rows.values["slope"] >= degrees
+        folds = [fold.where(sloping[fold.index]) for fold in for_each(Fit.held_out, self.fits())]
+        return measure(folds, study.folds.block, study.settings.seed, study.folds.block_size)
+
     def _labelled(self, tables: dict[str, pd.DataFrame], column: str) -> pd.DataFrame:
         table = pd.concat(tables, names=[column]).reset_index(column).reset_index(drop=True)
         table.insert(0, "variant", self.variant)

@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from lsm_core.errors import Faults, InputError, unknown
 from lsm_core.examples import EXAMPLES, example_file
+from lsm_core.factor import Kind
 from lsm_core.memo import cached_property
+from lsm_core.models.ahp import Judgements, read_judgements
 from lsm_core.models.base import Model
 from lsm_core.models.catalogue import MODELS, make_model
 from lsm_core.models.learner import Learner
@@ -61,6 +64,26 @@ class Study(Setup):
             faults.messages.append(f"models: {unknown('model', name, MODELS)}")
         faults.raise_any()
 
+    @property
+    def factor_table(self) -> pd.DataFrame:
+        """A row for every factor, on or off: its kind, units, group and source."""
+        table = pd.DataFrame(map(vars, self.described.values())).set_index("name")
+        return table[["kind", "units", "group", "source"]].rename_axis("factor")
+
+    def ranked(self, *kinds: Kind) -> list[str]:
+        """The factors that are on, of any or these kinds, from the highest gain ratio down.
+
+        This sees every landslide, so it chooses what to look at, never what a model may use.
+        """
+        ratios = self.screen("gain_ratio").table.gain_ratio
+        names = ratios.sort_values(ascending=False, kind="stable").index
+        return [name for name in names if not kinds or self.described[name].kind in kinds]
+
+    @property
+    def judgements(self) -> Judgements | None:
+        """The AHP matrix of the study file, if it has one."""
+        return read_judgements(self.settings.ahp) if self.settings.ahp else None
+
     @cached_property
     def factors(self) -> xr.Dataset:
         """Every factor, on or off, read lazily in chunks. Dated ones show the ``map_date``."""
@@ -68,9 +91,8 @@ class Study(Setup):
         import xarray as xr
 
         def attributes(name: str) -> dict[str, Any]:
-            factor = self.described[name]
-            about = {key: getattr(factor, key) for key in ("kind", "units", "group", "source")}
-            return about | ({"legend": json.dumps(factor.legend)} if factor.legend else {})
+            about, legend = self.factor_table.loc[name].to_dict(), self.described[name].legend
+            return about | ({"legend": json.dumps(legend)} if legend else {})
 
         if not self.has_maps:
             return xr.Dataset({n: ("row", v, attributes(n)) for n, v in self.rows.values.items()})
