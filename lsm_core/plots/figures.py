@@ -139,7 +139,7 @@ def _dress_map(axes: Axes) -> None:
     axes.set_aspect("equal")
     axes.spines[:].set_visible(True)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     for label in axes.get_yticklabels():
         label.set(rotation=90, va="center")

@@ -144,7 +144,8 @@ def landslide_points(study: Setup, independent: bool = False) -> hv.Points:
         "color": "white" if independent else INK,
         "line_color": INK if independent else "white",
     }
-    size = (5 if len(found) < 1000 else 3.5) + independent
+    few = independent or len(found) < 1000  # thousands of ringed dots would hide the map
+    size, edge = (5 + independent, 0.5) if few else (2.2, 0)
     return canvas.dots(
-        "map", found["x"], found["y"], words, label, size=size, line_width=0.5, **style
+        "map", found["x"], found["y"], words, label, size=size, line_width=edge, **style
     )

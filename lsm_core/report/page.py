@@ -73,9 +73,8 @@ def number(value: Any, style: str = "") -> str:
     if pd.isna(value) or math.isinf(value):
         return "–"
     style = style or (",.0f" if abs(value) >= 1000 else ".4g")
-    return format(float(value), f"+z{style[1:]}" if style[0] == "+" else f"z{style}").replace(
-        "-", "−"
-    )
+    zero = "" if style[0] == "+" else "z"  # a difference keeps its sign, however small
+    return format(float(value), zero + style).replace("-", "−")
 
 
 def _by_variant(result: Result) -> dict[str, list[ModelResult]]:

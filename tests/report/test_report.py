@@ -141,7 +141,7 @@ def test_a_table_without_coordinates_has_no_maps_and_its_text_stays_text(table_s
     ("value", "style", "shown"),
     [
         (-0.0001, ".3f", "0.000"),
-        (0.02, "+.2f", "+0.02"),
+        (-0.001, "+.2f", "−0.00"),
         (-12345.6, "", "−12,346"),
         (None, "", "–"),
     ],
