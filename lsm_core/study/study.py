@@ -29,6 +29,7 @@ from lsm_core.study.rain import Timing, timing_variants
 from lsm_core.study.recipes import RECIPES, Variants, apply_recipe, screening_variants
 from lsm_core.study.result import Result
 from lsm_core.study.setup import Setup
+from lsm_core.work import for_each
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -153,7 +154,9 @@ class Study(Setup):
         """How much of what rainfall adds to the AUC is about where, and how much about when."""
         if not self.dated:
             raise InputError("the study has no dated rainfall. Add a rainfall factor with `days`.")
-        return Timing(Result(self, self._results([model], timing_variants(self))).validate())
+        variants = self._results([model], timing_variants(self))
+        for_each(ModelResult.skill, variants, "Fitting models")
+        return Timing(Result(self, variants))
 
     def _naming(self, models: Models) -> Study:
         """The study whose settings list those of the models that are in the catalogue."""
