@@ -13,7 +13,6 @@ dependencies:
   - xarray
   - rioxarray
   - scikit-learn
-  - xgboost>=3.0
   - catboost
   - shap
   - linkify-it-py<3
@@ -30,4 +29,5 @@ dependencies:
   - pydantic
   - pip
   - pip:
+      # This brings xgboost too. On Linux and Windows pip would lay its build over conda's.
       - --editable .

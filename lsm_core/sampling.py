@@ -59,28 +59,24 @@ def landslide_units(rows: Rows, side: np.ndarray) -> np.ndarray:
     return index[~keys.duplicated()]
 
 
-def draw(rows: Rows, side: np.ndarray, ratio: float | None, seed: Sequence[int]) -> np.ndarray:
-    """The landslide units of one side, and ``ratio`` non-landslides for each (None: all)."""
+def draw(
+    rows: Rows, side: np.ndarray, ratio: float, seed: Sequence[int], least: int = 4
+) -> np.ndarray:
+    """The landslide units of one side, and ``ratio`` non-landslides for each, or ``least``."""
     landslides, free = landslide_units(rows, side), free_candidates(rows, side)
     if min(len(landslides), len(free)) < 4:
         raise InputError(
             f"only {len(landslides)} landslides and {len(free)} non-landslides are left to learn "
             "from. Use a smaller buffer, lattice or unit, or switch off factors with gaps."
         )
-    wanted = max(4, round(ratio * len(landslides))) if ratio else None
+    wanted = max(least, round(ratio * len(landslides)))
     return np.r_[landslides, np.random.default_rng(seed).permutation(free)[:wanted]]
 
 
 def training_sample(
-    rows: Rows,
-    side: np.ndarray,
-    names: Sequence[str],
-    sampling: Sampling,
-    ratio: float | None,
-    seed: Sequence[int],
+    rows: Rows, index: np.ndarray, names: Sequence[str], sampling: Sampling, seed: Sequence[int]
 ) -> Sample:
-    """What a model learns from."""
-    index = draw(rows, side & rows.complete(names), ratio, seed)
+    """The drawn rows as a model learns from them: dated, and filtered if the study says so."""
     sample = _with_dates(rows, index, names, sampling.dates, seed)
     if not sampling.three_sigma:
         return sample

@@ -36,27 +36,48 @@ def relative_slope_position(dem: Layer, grid: Grid, radius: float, window: Windo
 
 def tpi(dem: Layer, grid: Grid, radius: float, window: Window) -> np.ndarray:
     """Metres above the mean of the other cells (Weiss 2001)."""
-    from scipy.ndimage import uniform_filter
-
     reach = _reach(grid, radius)
     side = 2 * reach + 1
-    z = surface.with_halo(dem, grid, window, reach).astype(float)
-    known = ~np.isnan(z)
-    inner = (slice(reach, -reach),) * 2
-    share = np.maximum(uniform_filter(known, side, float)[inner], 0.5 / side**2)
+    z = surface.with_halo(dem, grid, window, reach)
+    known, centre = ~np.isnan(z), z[reach:-reach, reach:-reach]
+    above = centre - _square_sums(np.where(known, z, 0), side) / side**2
+    cut = (_square_sums(known, side) < side**2) & ~np.isnan(centre)
+    for start in range(0, cut.shape[1], 256):  # most strips of most blocks are whole
+        if cut[:, start : start + 256].any():
+            above[:, start : start + 256] = _above_plane(
+                z[:, start : start + 256 + 2 * reach], reach
+            )
+    return above * side**2 / (side**2 - 1)
+
+
+def _square_sums(values: np.ndarray, side: int) -> np.ndarray:
+    """The sum over every whole square of this side."""
+    for _ in "rows", "columns":
+        running = np.zeros((len(values) + 1, values.shape[1]))
+        np.cumsum(values, axis=0, dtype=float, out=running[1:])
+        values = (running[side:] - running[:-side]).T
+    return values
+
+
+def _above_plane(z: np.ndarray, reach: int) -> np.ndarray:
+    """Metres above the plane that best fits each square, for squares that the rim or a void cuts.
+
+    Their mean belongs to a point off their centre, so any hillside would pass for a ridge or a
+    valley.
+    """
+    side, known, z = 2 * reach + 1, ~np.isnan(z), z.astype(float)
+    cells = np.maximum(_square_sums(known, side), 1)
 
     def mean(values: np.ndarray) -> np.ndarray:
-        return uniform_filter(np.where(known, values, 0), side, float)[inner] / share
+        return _square_sums(np.where(known, values, 0), side) / cells
 
-    # Where the square is cut, its mean belongs to a point off its centre, and any hillside
-    # would pass for a ridge or a valley. So the mean is carried along the best-fitting plane.
-    y, x = np.arange(z.shape[0])[:, None], np.arange(z.shape[1])[None, :]
+    y, x = np.indices(z.shape, sparse=True)
     mx, my, mz = mean(x), mean(y), mean(z)
     xx, yy, xy = mean(x * x) - mx * mx + 1e-6, mean(y * y) - my * my + 1e-6, mean(x * y) - mx * my
     xz, yz = mean(x * z) - mx * mz, mean(y * z) - my * mz
     dx, dy = x[:, reach:-reach] - mx, y[reach:-reach] - my
     rise = (dx * (xz * yy - yz * xy) + dy * (yz * xx - xz * xy)) / (xx * yy - xy * xy)
-    return (z[inner] - mz - rise) * side**2 / (side**2 - 1)
+    return z[reach:-reach, reach:-reach] - mz - rise
 
 
 def landform(dem: Layer, grid: Grid, position: Layer, spread: float, window: Window) -> np.ndarray:

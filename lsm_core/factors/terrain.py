@@ -49,8 +49,8 @@ def _routed(block: Block) -> Callable[..., Layer]:
     return lambda dem, grid: _by_blocks(block, dem, grid, hydrology.drained_cells(dem, grid))
 
 
-def _relative_slope_position(dem: Layer, grid: Grid, radius: float = 500.0) -> Layer:
-    return _by_blocks(position.relative_slope_position, dem, grid, radius)
+def _windowed(block: Block, metres: float) -> Callable[..., Layer]:
+    return lambda dem, grid, radius=metres: _by_blocks(block, dem, grid, float(radius))
 
 
 def _landform(dem: Layer, grid: Grid, radius: float = 300.0) -> Layer:
@@ -80,7 +80,11 @@ TERRAIN = {
     "roughness": TerrainFactor(_local(surface.roughness), "m"),
     "relief": TerrainFactor(_local(surface.relief, position.relief), "m", "radius"),
     "tpi": TerrainFactor(_local(surface.tpi, position.tpi), "m", "radius"),
-    "relative_slope_position": TerrainFactor(_relative_slope_position, "", "radius"),
+    "hillslope_tpi": TerrainFactor(_windowed(position.tpi, 150), "m", "radius"),
+    "landscape_tpi": TerrainFactor(_windowed(position.tpi, 1000), "m", "radius"),
+    "relative_slope_position": TerrainFactor(
+        _windowed(position.relative_slope_position, 500), "", "radius"
+    ),
     "landform": TerrainFactor(_landform, "", "radius", "categorical", legend=position.LANDFORMS),
     "contributing_area": _of_water(_routed(hydrology.contributing_area), "log10 m²"),
     "twi": _of_water(_routed(hydrology.twi), "ln m"),
@@ -95,16 +99,16 @@ RECOMMENDED = (
     "elevation",
     "slope",
     "aspect",
-    "northness",
-    "eastness",
     "plan_curvature",
     "profile_curvature",
     "relief",
+    "roughness",
+    "hillslope_tpi",
+    "landscape_tpi",
     "relative_slope_position",
     "contributing_area",
     "twi",
     "stream_distance",
-    "height_above_drainage",
 )
 
 

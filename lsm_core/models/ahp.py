@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from html import escape
 from itertools import combinations
@@ -136,8 +135,9 @@ def _number(cell: object, pair: str) -> float:
     if pd.isna(cell) or not str(cell).strip():
         return np.nan
     try:
-        value = float(Fraction(str(cell).replace(" ", "").replace(",", ".")))
-    except (ValueError, ZeroDivisionError, OverflowError):
+        top, _, bottom = str(cell).replace(",", ".").partition("/")
+        value = float(top) / float(bottom or 1)
+    except (ValueError, ZeroDivisionError):
         value = 0
     if not 0.1 <= value <= 10:
         raise InputError(

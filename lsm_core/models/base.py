@@ -30,6 +30,8 @@ class Model(ClassifierMixin, BaseEstimator):
 
     background_ratio: ClassVar[float] = 1
     """The non-landslides per landslide that suit the model."""
+    least_background: ClassVar[int] = 4
+    """The fewest that it wants. A small draw describes the area badly, and varies by seed."""
 
     @one_blas_thread
     def fit(self, X: pd.DataFrame, y: ArrayLike, reference: Reference | None = None) -> Self:

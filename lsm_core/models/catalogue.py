@@ -94,10 +94,13 @@ def _mlp(study: Settings, /, **given: Any) -> Learner:
 
 
 def _ensemble(study: Settings, /, **given: dict[str, Any]) -> Ensemble:
+    """Its larger background bears deeper trees. docs/validation.md has the measurements."""
     _refuse_unknown(given, ("xgboost", "catboost", "gam"))
+    xgboost = {"max_depth": 4, "subsample": 0.7, "colsample_bytree": 0.4, "min_child_weight": 3}
+    catboost = {"depth": 6, "rsm": 0.5, "leaf_estimation_iterations": 1}
     return Ensemble(
-        _xgboost(study, **given.get("xgboost", {})).set_params(monotone=True),
-        _catboost(study, **given.get("catboost", {})).set_params(monotone=True),
+        _xgboost(study, **xgboost | given.get("xgboost", {})).set_params(monotone=True),
+        _catboost(study, **catboost | given.get("catboost", {})).set_params(monotone=True),
         _gam(study, **given.get("gam", {})),
     )
 

@@ -83,6 +83,7 @@ class Ensemble(Probabilistic, Model):
     gam: Gam
 
     background_ratio: ClassVar[float] = 5
+    least_background: ClassVar[int] = 4000
 
     def _fit(self, columns: Columns, y: np.ndarray, reference: Reference | None) -> np.ndarray:
         members: list[Model] = [self.catboost, self.xgboost, self.gam]

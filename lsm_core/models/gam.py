@@ -26,10 +26,11 @@ class Gam(Probabilistic, Additive):
     """
 
     segments: int = 10
-    smoothness: float = 60.0
-    shrinkage: float = 6.0
+    smoothness: float = 15.0
+    shrinkage: float = 4.0
 
     background_ratio: ClassVar[float] = 5
+    least_background: ClassVar[int] = 4000
 
     def _fit(self, columns: Columns, y: np.ndarray, reference: Reference | None) -> np.ndarray:
         bases = [

@@ -41,7 +41,7 @@ _TERRAIN = {
     "Horn 1981": ("slope", "aspect", "northness", "eastness"),
     "Zevenbergen and Thorne 1987": ("curvature", "plan_curvature", "profile_curvature"),
     "Riley et al. 1999": ("roughness",),
-    "Weiss 2001": ("tpi", "landform"),
+    "Weiss 2001": ("tpi", "hillslope_tpi", "landscape_tpi", "landform"),
     "Beven and Kirkby 1979": ("twi",),
     "Moore et al. 1991": ("spi",),
     "Rennó et al. 2008": ("height_above_drainage",),
@@ -129,7 +129,8 @@ def _units(model: ModelResult) -> Iterator[str]:
         smoothed = f", on the DEM smoothed over {unit.smoothing:g} m" if unit.smoothing else ""
         yield (
             "The mapping units are slope units, from curvature watersheds (Romstad and "
-            f"Etzelmüller 2012){smoothed}, of at least {unit.min_area_km2:g} km²."
+            f"Etzelmüller 2012){smoothed}, joined where they face the same way, and of at least "
+            f"{unit.min_area_km2:g} km²."
         )
     yield "A unit takes its cells' mean, commonest class or circular mean, by the kind of factor."
 

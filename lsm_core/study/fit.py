@@ -42,7 +42,8 @@ class Fit:
     @cached_property
     def sample(self) -> Sample:
         """The rows that the model learns from, with the factors that screening keeps."""
-        sample = self.study.sample(self.candidate.model.background_ratio, self.part)
+        model = self.candidate.model
+        sample = self.study.sample(model.background_ratio, self.part, model.least_background)
         screenings = self.study.screenings(self.part)
         return Sample(sample.X[screenings[-1].kept], sample.y) if screenings else sample
 

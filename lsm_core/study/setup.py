@@ -20,7 +20,7 @@ from lsm_core.inputs import Inputs, load_inputs
 from lsm_core.io.samples import SampleTable, read_samples
 from lsm_core.memo import Memo, cached_property
 from lsm_core.models.class_counts import ClassCounts, class_table, count_classes
-from lsm_core.sampling import Sample, training_sample, whole_sample
+from lsm_core.sampling import Sample, draw, training_sample, whole_sample
 from lsm_core.settings import Settings
 from lsm_core.units.cells import Cells, Conditions
 from lsm_core.units.choose import mapping_units
@@ -261,14 +261,21 @@ class Setup:
     def seed_of(self, part: Part) -> list[int]:
         return [self.settings.seed, part.fold, *part.validation.encode()]
 
-    def sample(self, ratio: float = 1, part: Part = EVERYTHING) -> Sample:
-        """The training rows, with ``ratio`` non-landslides per landslide unless the study says.
+    def sample(self, ratio: float = 1, part: Part = EVERYTHING, least: int = 4) -> Sample:
+        """The training rows, with ``ratio`` non-landslides per landslide and at least ``least``.
 
-        A study from a table keeps all of its rows.
+        The study's own ratio comes first. Without one, a study from a table keeps all its rows.
         """
-        sampling, train = self.settings.sampling, self.split(part).train
-        wanted = sampling.ratio or (ratio if self.has_maps else None)
-        return training_sample(self.rows, train, self.names, sampling, wanted, self.seed_of(part))
+        sampling, train = (
+            self.settings.sampling,
+            self.split(part).train & self.rows.complete(self.names),
+        )
+        if sampling.ratio:
+            ratio, least = sampling.ratio, 4
+        elif not self.has_maps:
+            least = len(self.rows)
+        index = draw(self.rows, train, ratio, self.seed_of(part), least)
+        return training_sample(self.rows, index, self.names, sampling, self.seed_of(part))
 
     def screen(self, method: str, part: Part = EVERYTHING, names: Any = None) -> Screened:
         """Screen the factors that are on, or ``names``, on the training rows."""
