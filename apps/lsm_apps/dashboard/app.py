@@ -25,9 +25,10 @@ from lsm_core.examples import EXAMPLES
 from lsm_core.study.study import Study
 
 
-class Dashboard(pn.viewable.Viewer):
+class Dashboard:
+    store: Store
+
     def __init__(self, study: Study, **page: Any) -> None:
-        super().__init__()
         document = pn.state.curdoc
         self._document = document if document and document.session_context else None
         self._loop = asyncio.get_running_loop()
@@ -125,17 +126,14 @@ class Dashboard(pn.viewable.Viewer):
         self.store.cancel()
         self.opener.close()
 
-    def __panel__(self) -> pmui.Page:
-        return self.page
-
 
 def _pin_bar(store: Store) -> pn.Row:
     """The buttons that set and recall the pin, what has changed since, and the status line."""
     button = partial(pmui.Button, size="small", margin=0, disable_elevation=True, sx=style.BUTTON)
     pin = button(label="Pin", icon="push_pin")
     back = button(label="Back to pin", icon="undo", variant="outlined")
-    pin.on_click(lambda event: store.param.update(pin=store.choices))
-    back.on_click(lambda event: store.param.update(choices=store.pin))
+    pin.on_click(lambda event: store.set_pin())
+    back.on_click(lambda event: store.back_to_pin())
     changes = Text(share=1)
     status = text(sizing_mode=None, styles={"flex": "0 1 auto", "max-width": "60%"})
 

@@ -1,11 +1,10 @@
 """The opening view: what the change since the pin did to the scores, importances and map."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 import pandas as pd
 from bokeh import models, plotting
@@ -13,7 +12,7 @@ from markupsafe import Markup
 
 from lsm_apps.dashboard import parts
 from lsm_apps.dashboard.maps import Layer, Maps, fit_layer
-from lsm_apps.dashboard.parts import PLOTTING, Picker, Text, View, card, column, line, row
+from lsm_apps.dashboard.parts import Picker, Text, View, card, column, line, row
 from lsm_apps.dashboard.store import PREVIEW, Draw, Steps, Store
 from lsm_apps.dashboard.tables import bar, findings, paragraphs, small, swatch, table
 from lsm_core import plots
@@ -100,10 +99,8 @@ class Compare(View):
         return partial(self.store.tell, PREVIEW, detail)
 
     def _drawn(self, now: Result, before: Run, stage: Stage) -> Iterator[Draw]:
-        skills = [
-            {name: stage.skill(model) for name, model in run.items()} for run in (now, before)
-        ]
-        yield self.roc.showing(*skills, bands=stage.folds)
+        new, old = ({name: stage.skill(m) for name, m in run.items()} for run in (now, before))
+        yield self.roc.showing(new, old, bands=stage.folds)
         found = now.audit if stage.folds else audit(list(now.values()), scores=False)
         remarks = findings([*(finding.message for finding in found), *now.notes])
         yield self.scores.showing(_aucs(now, before, stage) + remarks + _other_metrics(now, stage))
@@ -144,21 +141,21 @@ def _difference_layer(fit: Fit, other: Fit) -> Layer:
 
 
 class Roc:
-    """``plots.roc``, copied into a figure that stays on the page."""
+    """The curves of ``plots.roc``, in a figure that stays on the page and only gets new data."""
 
     def __init__(self) -> None:
         self.figure = figure = plotting.figure(
-            x_range=(0, 1),
-            y_range=(0, 1.01),
+            x_range=models.Range1d(start=0, end=1),
+            y_range=models.Range1d(start=0, end=1.01),
             x_axis_label="False positive rate",
             y_axis_label="True positive rate",
             tools="",
         )
         self.bands, self.behind, self.curves = (
-            models.ColumnDataSource({"xs": [], "ys": [], "colour": [], "label": []})
-            for _ in range(3)
+            models.ColumnDataSource(_columns({}, _curve)) for _ in range(3)
         )
         figure.grid.grid_line_color = "#eef1f3"
+        figure.line([0, 1], [0, 1], color="#a6a6a6", line_dash=[2, 3])
         figure.patches(source=self.bands, color="colour", alpha=0.13, line_width=0)
         lines = partial(figure.multi_line, color="colour")
         dashed = lines(source=self.behind, line_dash=[5, 4], line_width=1.5)
@@ -167,11 +164,11 @@ class Roc:
         self.pane = parts.figure_pane(parts.styled(figure))
 
     def showing(self, now: dict[str, Skill], before: dict[str, Skill], bands: bool) -> Draw:
-        with PLOTTING:
-            marks = list(plots.roc(now, before, bands))
-        areas = [mark for mark in marks if isinstance(mark, hv.Area)]
-        curves = [mark for mark in marks if not isinstance(mark, hv.Area)]
-        data = list(map(_columns, (areas, curves[: -len(now)], curves[-len(now) :])))
+        data = (
+            _columns(now if bands else {}, _band),
+            _columns(before, _curve),
+            _columns(now, _curve),
+        )
 
         def draw() -> None:
             self.bands.data, self.behind.data, self.curves.data = data
@@ -179,15 +176,23 @@ class Roc:
         return draw
 
 
-def _columns(marks: list[Any]) -> dict[str, list]:
-    columns: dict[str, list] = {"xs": [], "ys": [], "colour": [], "label": []}
-    for mark in marks:
-        x, y, *top = mark.array().T
-        columns["xs"].append(np.r_[x, x[::-1]] if top else x)
-        columns["ys"].append(np.r_[y, top[0][::-1]] if top else y)
-        columns["colour"].append(mark.opts.get(backend="bokeh").kwargs["color"])
-        columns["label"].append(mark.label or "Chance")
-    return columns
+def _columns(skills: dict[str, Skill], outline: Callable[[pd.DataFrame], tuple]) -> dict[str, list]:
+    outlines = [outline(skill.roc) for skill in skills.values()]
+    return {
+        "xs": [x for x, _ in outlines],
+        "ys": [y for _, y in outlines],
+        "colour": list(map(plots.model_colour, skills)),
+        "label": [f"{in_words(name)}: {skill.auc:.3f}" for name, skill in skills.items()],
+    }
+
+
+def _curve(roc: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return np.r_[0, roc.false_positive_rate], np.r_[0, roc.true_positive_rate]
+
+
+def _band(roc: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    x = roc.false_positive_rate
+    return np.r_[x, x[::-1]], np.r_[roc.low, roc.high[::-1]]
 
 
 def _counterpart(name: str, before: Run) -> ModelResult:
@@ -204,7 +209,9 @@ def _aucs(now: Result, before: Run, stage: Stage) -> Markup:
         headline, *others = (each for each in model.validations if each != "training")
         skill = stage.skill(model)
         span = "{:.3f}–{:.3f}".format(*skill.interval) if stage.folds else "one fold"
-        found = {f"{VALIDATIONS[headline]} AUC, 95% interval": _figure(f"{skill.auc:.3f}", span)}
+        found: dict[str, Any] = {
+            f"{VALIDATIONS[headline]} AUC, 95% interval": _figure(f"{skill.auc:.3f}", span)
+        }
         for other in others:
             found[VALIDATIONS[other]] = f"{model.skill(other).auc:.3f}" if stage.folds else "…"
         if before:

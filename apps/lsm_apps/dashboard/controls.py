@@ -36,7 +36,7 @@ class Controls(pn.viewable.Viewer):
         self.dropped = Text()
         recipes = {_NO_RECIPE: ""} | {name.replace("-", " ").title(): name for name in RECIPES}
         self.recipe = select("Recipe", options=recipes, value=store.choices.get("recipe", ""))
-        self.recipe.param.watch(lambda e: self._following or store.follow(e.new), "value")
+        self.recipe.param.watch(self._choose_recipe, "value")
         for checkbox in self.factors.values():
             checkbox.param.watch(self._choose_factors, "value")
         self.layout = column(
@@ -86,7 +86,7 @@ class Controls(pn.viewable.Viewer):
         return column(menu, text(small(OPTIONS[key].help)), weight=0, gap="0")
 
     def _more_settings(self) -> list[Any]:
-        parts = []
+        parts: list[Any] = []
         for section, options in SECTIONS.items():
             has_maps = self.store.study.has_maps
             if keys := [key for key, each in options.items() if has_maps or not each.needs_maps]:
@@ -110,6 +110,10 @@ class Controls(pn.viewable.Viewer):
     def _choose(self, key: str, value: Any) -> None:
         if not self._following:
             self.store.choose({key: value})
+
+    def _choose_recipe(self, event: Any) -> None:
+        if not self._following:
+            self.store.follow(event.new)
 
     def _choose_factors(self, event: Any) -> None:
         self._choose("without", tuple(name for name, box in self.factors.items() if not box.value))

@@ -28,7 +28,7 @@ class Summary(View):
         super().__init__(store)
         self.model, self.factor = Picker("Model", store.refresh), Picker("Factor", store.refresh)
         self.summary, self.dependence = Chart(), Chart()
-        about = "Each dot is a training row. To the right, the factor raises that row's score."
+        about = "A dot is a row, coloured by its value. To the right, that raises the score."
         self.layout = row(
             card("SHAP summary", "", self.summary, Text(small(about)), tools=[self.model]),
             card("Dependence", "what each value adds", self.dependence, tools=[self.factor]),

@@ -197,7 +197,9 @@ class Ahp(View):
         else:
             judged = read_judgements(study.settings.ahp).of(study.names)
             verdict = (
-                findings([judged]) if judged.consistency_ratio >= 0.1 else paragraphs([judged])
+                findings([str(judged)])
+                if judged.consistency_ratio >= 0.1
+                else paragraphs([str(judged)])
             )
             yield [
                 self.weights.showing(judged.weights.to_dict(), plots.ahp_weights, judged),

@@ -15,7 +15,7 @@ from typing import Any
 import panel_material_ui as pmui
 from markupsafe import Markup
 
-from lsm_apps.dashboard import parts, uploads
+from lsm_apps.dashboard import style, uploads
 from lsm_apps.dashboard.parts import Text, View, card, column, line, row, select, text
 from lsm_apps.dashboard.store import Draw, Lane, Steps, Store, explanation
 from lsm_apps.dashboard.tables import paragraphs, small
@@ -81,8 +81,7 @@ def _tables(result: Result) -> bytes:
 def _report(result: Result) -> bytes:
     from lsm_core.report import report_html
 
-    with parts.PLOTTING:
-        return report_html(result).encode()
+    return report_html(result).encode()
 
 
 DOWNLOADS: dict[str, tuple[str, str, Callable[[Result], bytes]]] = {
@@ -240,5 +239,11 @@ class Files(View):
         ]
 
 
-_BUTTON = {"width": 120, "size": "small", "variant": "outlined", "margin": (2, 4, 2, 0)}
+_BUTTON = {
+    "width": 120,
+    "size": "small",
+    "sx": style.BUTTON,
+    "variant": "outlined",
+    "margin": (2, 4, 2, 0),
+}
 _FIELD = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}

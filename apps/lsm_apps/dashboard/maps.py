@@ -11,6 +11,7 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 from bokeh import events, models, plotting
+from bokeh.models.annotations.legends import ScaleBar
 from holoviews.plotting.util import process_cmap
 from markupsafe import Markup
 
@@ -41,7 +42,7 @@ class Picture:
 
     def __init__(self) -> None:
         self.source = models.ColumnDataSource({k: [] for k in ("image", "x", "y", "dw", "dh")})
-        self.colours = models.LinearColorMapper(["white"], nan_color=_CLEAR)
+        self.colours = models.LinearColorMapper(palette=["white"], nan_color=_CLEAR)
 
     def add_to(self, figure: Any, alpha: float) -> Any:
         return figure.image(source=self.source, color_mapper=self.colours, global_alpha=alpha)
@@ -136,8 +137,8 @@ def _figure(**ranges: Any) -> Any:
     return figure
 
 
-def _scale_bar(figure: Any) -> models.ScaleBar:
-    return models.ScaleBar(
+def _scale_bar(figure: Any) -> ScaleBar:
+    return ScaleBar(
         range=figure.x_range,
         unit="m",
         location="top_left",

@@ -8,7 +8,8 @@ from typing import Any
 import holoviews as hv
 import panel as pn
 import panel_material_ui as pmui
-from bokeh.models import Axis, ColorBar, Legend, Plot
+from bokeh.models import Axis, Plot
+from bokeh.models.annotations.legends import ColorBar, Legend
 from markupsafe import Markup, escape
 
 from lsm_apps.dashboard import style
@@ -42,7 +43,7 @@ def card(title: str, about: str, *parts: Any, tools: Any = (), weight: float = 1
 
 def line(*parts: Any) -> pn.Row:
     for part in parts:
-        pn.panel(part).align = "center"
+        (part.__panel__() if isinstance(part, pn.viewable.Viewer) else part).align = "center"
     return row(*parts, weight=0)
 
 
@@ -68,7 +69,7 @@ class Text(pn.viewable.Viewer):
         return self.pane
 
 
-def styled(figure: Plot) -> Plot:
+def styled(figure: Any) -> Plot:
     """The figure, made to fill its place in the dashboard's type."""
     figure.update(frame_width=None, frame_height=None, width=None, height=None, max_width=None)
     figure.update(sizing_mode="stretch_both", toolbar_location=None, outline_line_color=None)
@@ -100,10 +101,10 @@ class Chart(pn.viewable.Viewer):
 
     def __init__(self, weight: float = 1, titled: bool = False) -> None:
         super().__init__()
-        self.place, self._key, self._titled = column(weight=weight), object(), titled
+        self.place, self.key, self._titled = column(weight=weight), object(), titled
 
     def showing(self, key: object, plot: Callable[..., Any], *args: Any) -> Draw:
-        if key == self._key:
+        if key == self.key:
             return lambda: None
         with PLOTTING:
             figure = styled(hv.render(plot(*args), backend="bokeh"))
@@ -115,7 +116,7 @@ class Chart(pn.viewable.Viewer):
         return partial(self._put, object(), lambda: text(paragraphs([words], "muted")))
 
     def _put(self, key: object, content: Callable[[], Any]) -> None:
-        self.place[:], self._key = [content()], key
+        self.place[:], self.key = [content()], key
 
     def __panel__(self) -> pn.Column:
         return self.place
@@ -140,7 +141,7 @@ class Picker(pn.viewable.Viewer):
     def __init__(self, label: str, changed: Callable[[], Any], width: int = 170) -> None:
         super().__init__()
         self.widget = select(label, **({"width": width} if width else {}), margin=(5, 0, 0, 0))
-        self._picked, self._offering, self._changed = None, False, changed
+        self._picked, self._offering, self._changed = "", False, changed
         self.widget.param.watch(self._pick, "value")
 
     def _pick(self, event: Any) -> None:
@@ -215,8 +216,12 @@ class Paged(View):
         menu = pmui.RadioButtonGroup(
             options=list(pages), size="small", margin=0, width=130 * len(pages), sx=style.PAGES
         )
-        menu.param.watch(lambda event: (self.pages.open(event.new), store.refresh()), "value")
+        menu.param.watch(self._turn, "value")
         self.layout = column(*[line(menu)] * (len(pages) > 1), self.pages.layout)
+
+    def _turn(self, event: Any) -> None:
+        self.pages.open(event.new)
+        self.store.refresh()
 
     def steps(self, result: Result, pinned: Result | None) -> Steps:
         return self.pages.current.steps(result, pinned)

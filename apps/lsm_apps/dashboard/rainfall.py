@@ -29,7 +29,7 @@ class Rainfall(View):
             start=first,
             end=max(last, first + pd.Timedelta(days=1)),
             value=self.study.map_date,
-            format="%Y-%m-%d",
+            format="YYYY-MM-DD",
             size="small",
             sizing_mode="stretch_width",
             margin=(0, 8, 0, 52),
@@ -52,10 +52,16 @@ class Rainfall(View):
         day = rain.index[rain.index.get_indexer([pd.Timestamp(self.date.value)], "nearest")[0]]
         yield [offer, self.series.showing(day, plots.rain, rain, dates, day)]
         yield self._scenario(model, day)
+        if model.key != self.timing.key:
+            waiting = self.timing.saying(
+                "Fitting the model without rainfall, and with other dates…"
+            )
+            yield [waiting, self.verdict.showing("")]
         timing = cast(Study, result.study).rainfall_timing(name)
+        verdict = paragraphs([small(str(timing))]) + parts.remarks(result, "timing")
         yield [
             self.timing.showing(model.key, plots.rainfall_timing, timing),
-            self.verdict.showing(paragraphs([small(timing)]) + parts.remarks(result, "timing")),
+            self.verdict.showing(verdict),
         ]
 
     def _scenario(self, model: ModelResult, day: pd.Timestamp) -> list[Any]:

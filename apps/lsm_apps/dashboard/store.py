@@ -94,7 +94,13 @@ class Store(param.Parameterized):
         return self._lanes[-1]
 
     def choose(self, changes: Choices) -> None:
-        self.choices = self.choices | changes
+        self.choices = {**self.choices, **changes}
+
+    def set_pin(self) -> None:
+        self.pin = self.choices
+
+    def back_to_pin(self) -> None:
+        self.choices = self.pin
 
     def follow(self, recipe: str | None) -> None:
         """Take a paper's settings, or the study's own, and compare later changes with those."""

@@ -6,7 +6,7 @@ from typing import Any
 from lsm_apps.dashboard import parts
 from lsm_apps.dashboard.maps import Layer, Maps, array_layer, fit_layer, web_map, zone_layer
 from lsm_apps.dashboard.parts import Chart, Picker, Text, View, card, column, row
-from lsm_apps.dashboard.store import Steps, Store
+from lsm_apps.dashboard.store import Draw, Steps, Store
 from lsm_apps.dashboard.tables import frame, small, swatch
 from lsm_core import plots
 from lsm_core.mapping.zones import ZONE_COLOURS, ZONE_NAMES
@@ -82,7 +82,7 @@ class Zones(View):
             if len(result) == 1:
                 del offered["disagreement"]
             layer, offer = self.layer.among(offered)
-            drawn = [partial(self._web_map, web_map(model) if layer == "web" else None)]
+            drawn: list[Draw] = [partial(self._web_map, web_map(model) if layer == "web" else None)]
             drawn += [] if layer == "web" else [self.maps.showing(_layer(layer, result, model))]
             yield [offer, *drawn, self.about.showing(small(_LAYERS[layer][1]))]
         yield [self.audit.showing(parts.remarks(result, "coverage", "flat_land", scores=True))]
