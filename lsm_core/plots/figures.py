@@ -173,8 +173,8 @@ def _add_key(axes: Axes, marks: list[tuple[Any, Any]], options: dict[str, Any]) 
         elif given.get("colorbar"):
             bar = axes.figure.colorbar(artist, shrink=0.7, aspect=28, label=given["clabel"])
             if "cticks" in given:
-                at, names = zip(*given["cticks"], strict=True)
-                bar.set_ticks(at, labels=names)
+                at, words = zip(*given["cticks"], strict=True)
+                bar.set_ticks(at, labels=words)
         elif mark.label and isinstance(mark, hv.Rectangles):
             entries[mark.label] = Patch(facecolor=given["color"], alpha=given.get("alpha"))
         elif mark.label:
