@@ -1,6 +1,7 @@
 # Every target sets up what it needs in .venv. On Windows, use the lines in README.md.
 PYTHON ?= python3
 STUDY ?= simulated
+TESTS ?= not slow
 BIN := .venv/bin
 
 .PHONY: demo lab test lint bench
@@ -13,7 +14,7 @@ lab: .venv/with-app
 	$(BIN)/jupyter lab course
 
 test: .venv/with-test
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile -m "$(TESTS)"
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .

@@ -16,7 +16,8 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import IO, Any
 
@@ -81,11 +82,23 @@ class Layer:
     path: Path
 
     def __getitem__(self, window: Window) -> np.ndarray:
-        return np.array(np.load(self.path, mmap_mode="r")[window])
+        return self._mapped()[window].copy()
 
     def at(self, cells: np.ndarray) -> np.ndarray:
         """The values of cells that are numbered as in ``Grid.cells_at``."""
-        return np.asarray(np.load(self.path, mmap_mode="r").reshape(-1)[cells])
+        return self._mapped().reshape(-1)[cells]
+
+    def _mapped(self) -> np.ndarray:
+        shape, dtype, offset = _layout(self.path)
+        with self.path.open("rb") as file:
+            return np.ndarray(shape, dtype, mmap(file.fileno(), 0, access=ACCESS_READ), offset)
+
+
+@lru_cache(1024)
+def _layout(path: Path) -> tuple[tuple[int, ...], np.dtype, int]:
+    """Parsing a header takes longer than reading a block, and a layer never changes."""
+    array = np.load(path, mmap_mode="r")
+    return array.shape, array.dtype, array.offset
 
 
 @contextmanager
@@ -125,7 +138,9 @@ def _place_of(key: object, name: str) -> Path:
 
 def cached_whole(key: object, compute: Callable[[], np.ndarray]) -> Layer:
     """A layer that must be computed in one piece, as flow routing is."""
-    return Layer(cached_file(key, ".npy", lambda file: np.save(file, compute())))
+    return Layer(
+        cached_file(key, ".npy", lambda file: np.save(file, np.ascontiguousarray(compute())))
+    )
 
 
 def cached_blocks(

@@ -40,7 +40,9 @@ class Factor:
             return self.legend.get(int(value), f"class {value:.0f}")
         if self.kind == "circular" and value == FLAT:
             return "flat"
-        return f"{value:{',.0f' if abs(value) >= 100 else '.3g'}} {self.units}".strip()
+        return f"{value:{',.0f' if abs(value) >= 100 else '.3g'}} {self.units}".strip().replace(
+            " °", "°"
+        )
 
 
 Factors = Mapping[str, Factor]

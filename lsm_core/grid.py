@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,9 @@ Window = tuple[slice, slice]
 
 WHOLE: Window = (slice(None), slice(None))
 BLOCK_CELLS = 1 << 19
+
+# The CF attributes of the Swiss grids lose a term, but the WKT beside them is whole.
+warnings.filterwarnings("ignore", "angle from rectified to skew grid")
 
 
 @dataclass(frozen=True)

@@ -37,12 +37,12 @@ def publish(
     with writing_to(folder):
         _move_into_place(folder)  # in case a kill fell between two moves
         shutil.rmtree(partial, ignore_errors=True)
-        refuse_foreign(folder, [*files, MANIFEST], _ours(folder))
+        refuse_foreign(folder, [*files, MANIFEST])
         try:
             for_each(lambda name: files[name](), files, "Writing results", keep=write)
             listed = manifest | {"files": dict(sorted(checksums.items()))}
             write(MANIFEST, json.dumps(listed, indent=2, default=str).encode())
-            refuse_foreign(folder, [*files, MANIFEST], _ours(folder))
+            refuse_foreign(folder, [*files, MANIFEST])
             partial.rename(folder / _READY)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
@@ -65,7 +65,12 @@ def writing_to(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def refuse_foreign(folder: Path, names: Collection[str], ours: Collection[str]) -> None:
+def refuse_foreign(
+    folder: Path, names: Collection[str], ours: Collection[str] | None = None
+) -> None:
+    """Stop if a file in the way is not ``ours``: by default, not as the manifest lists it."""
+    if ours is None:
+        ours = names if (folder / _READY).exists() else _ours(folder)
     if foreign := [name for name in names if (folder / name).exists() and name not in ours]:
         raise InputError(
             f"{folder} has {', '.join(foreign[:5])}, which lsm-core did not write, or which was "

@@ -4,6 +4,7 @@ At the rim of the DEM and beside voids, the square holds only the cells that hav
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lsm_core.cache import Layer
 from lsm_core.factors import surface
@@ -78,6 +79,23 @@ def _above_plane(z: np.ndarray, reach: int) -> np.ndarray:
     dx, dy = x[:, reach:-reach] - mx, y[reach:-reach] - my
     rise = (dx * (xz * yy - yz * xy) + dy * (yz * xx - xz * xy)) / (xx * yy - xy * xy)
     return z[reach:-reach, reach:-reach] - mz - rise
+
+
+def tilt(dem: Layer, grid: Grid, axis: int, radius: float, window: Window) -> np.ndarray:
+    """The mean of sin(slope) × sin(aspect) for axis 0, and of sin(slope) × cos(aspect) for 1.
+
+    These are the east and north parts of the ground's normal: the way that a whole hillside
+    faces, where aspect gives that of one cell, however level.
+    """
+    reach = _reach(grid, radius)
+    z = surface.with_halo(dem, grid, window, reach + 1)
+    nine = sliding_window_view(z, (z.shape[0] - 2, z.shape[1] - 2))
+    p, q = rises = surface.gradient(nine, grid.resolution)
+    normal = -rises[axis] / np.sqrt(1 + p * p + q * q)
+    total, cells = (
+        _square_sums(v, 2 * reach + 1) for v in (np.nan_to_num(normal), ~np.isnan(normal))
+    )
+    return np.where(np.isnan(dem[window]), np.nan, total / np.maximum(cells, 1))
 
 
 def landform(dem: Layer, grid: Grid, position: Layer, spread: float, window: Window) -> np.ndarray:

@@ -53,6 +53,10 @@ def _windowed(block: Block, metres: float) -> Callable[..., Layer]:
     return lambda dem, grid, radius=metres: _by_blocks(block, dem, grid, float(radius))
 
 
+def _tilt(axis: int, dem: Layer, grid: Grid, radius: float | None = None) -> Layer:
+    return _by_blocks(position.tilt, dem, grid, axis, radius or 5 * grid.resolution)
+
+
 def _landform(dem: Layer, grid: Grid, radius: float = 300.0) -> Layer:
     tpi = _by_blocks(position.tpi, dem, grid, radius)
     return _by_blocks(position.landform, dem, grid, tpi, position.spread_of(tpi, grid))
@@ -85,6 +89,8 @@ TERRAIN = {
     "relative_slope_position": TerrainFactor(
         _windowed(position.relative_slope_position, 500), "", "radius"
     ),
+    "eastward_tilt": TerrainFactor(partial(_tilt, 0), "", "radius"),
+    "northward_tilt": TerrainFactor(partial(_tilt, 1), "", "radius"),
     "landform": TerrainFactor(_landform, "", "radius", "categorical", legend=position.LANDFORMS),
     "contributing_area": _of_water(_routed(hydrology.contributing_area), "log10 m²"),
     "twi": _of_water(_routed(hydrology.twi), "ln m"),
@@ -99,6 +105,8 @@ RECOMMENDED = (
     "elevation",
     "slope",
     "aspect",
+    "northward_tilt",
+    "eastward_tilt",
     "plan_curvature",
     "profile_curvature",
     "relief",

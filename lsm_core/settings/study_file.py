@@ -35,6 +35,8 @@ class Settings(Table):
 
     format: Literal[1] = 1
     name: str = "Study"
+    credit: str = ""
+    """Whose data these are, for the report."""
     dem: Dem | None = None
     boundary: Source | None = None
     grid_crs: str | int | None = None

@@ -16,7 +16,7 @@ import rasterio
 
 from lsm_core.cache import whole_file
 from lsm_core.export import formats
-from lsm_core.export.folder import publish, refuse_foreign, writing_to
+from lsm_core.export.folder import MANIFEST, publish, refuse_foreign, writing_to
 from lsm_core.grid import WHOLE
 from lsm_core.models.ahp import Judgements
 from lsm_core.models.class_counts import entropy
@@ -43,6 +43,8 @@ def save_result(result: Result, folder: Path, report: bool = True, polygons: boo
         files |= map_files(model, polygons)
     if result.study.has_maps and isinstance(result.study.units, SlopeUnits):
         files["slope_units.gpkg"] = lambda: formats.geopackage(unit_table(result), "slope_units")
+    refuse_foreign(folder, [*files, "metrics.csv", MANIFEST])  # before the long part
+    result.validate()
     files |= {f"{name}.csv": partial(_csv, table) for name, table in tables(result).items()}
     if report:
         from lsm_core.report import report_html

@@ -16,6 +16,9 @@ from lsm_core.work import for_each
 Scorer = Callable[[np.ndarray], np.ndarray]
 """Turns float32 factor values of shape (factors, rows), without gaps, into a number per row."""
 
+Reader = Callable[[Window], np.ndarray]
+
+_GAP = np.float32("nan")
 _BLOCK_CELLS = 1 << 16  # all factors of a block fit in the processor's cache
 
 
@@ -64,29 +67,36 @@ class Cells:
         def place(block: Window, values: np.ndarray) -> None:
             canvas[(block[0].start - top) // stride :][: len(values)] = values
 
-        task = partial(self._paint_block, scorer, names, conditions)
+        readers = [self._reader(name, conditions, window) for name in names]
+        task = partial(_paint_block, scorer, self.mapped, readers)
         for_each(task, self.grid.blocks(window, _BLOCK_CELLS), step, keep=place, portable=True)
         return canvas
 
-    def _paint_block(
-        self, scorer: Scorer, names: Sequence[str], conditions: Conditions, block: Window
-    ) -> np.ndarray:
-        mapped = self.mapped[block]
-        columns = np.empty((len(names), np.count_nonzero(mapped)), np.float32)
-        for column, name in zip(columns, names, strict=True):
-            if name in conditions.held:
-                column[:] = conditions.held[name]
-            elif name in self.series:
-                column[:] = self.series[name].on(conditions.date, block)[mapped]
-            else:
-                column[:] = self.layers[name][block][mapped]
-        painted = np.full(mapped.shape, np.nan, np.float32)
-        painted[mapped] = score_complete(scorer, columns)
-        return painted
-
     def factor_map(self, name: str, conditions: Conditions, window: Window = WHOLE) -> np.ndarray:
         """A factor as the models see it."""
-        return self.paint(np.ravel, [name], conditions, window)
+        return np.where(self.mapped[window], self._reader(name, conditions, window)(window), _GAP)
+
+    def _reader(self, name: str, conditions: Conditions, window: Window) -> Reader:
+        if name in conditions.held:
+            return partial(_everywhere, conditions.held[name])
+        if name not in self.series:
+            return self.layers[name].__getitem__
+        if window == WHOLE:  # worth keeping for the next model's map
+            return self.series[name].layer(conditions.date).__getitem__
+        return partial(self.series[name].on, conditions.date)
+
+
+def _everywhere(value: float, window: Window) -> np.ndarray:
+    return np.array(value, np.float32)
+
+
+def _paint_block(scorer: Scorer, mapped: Layer, readers: list[Reader], block: Window) -> np.ndarray:
+    inside = mapped[block]
+    columns = np.empty((len(readers), *inside.shape), np.float32)
+    for column, read in zip(columns, readers, strict=True):
+        column[:] = read(block)
+    columns[0, ~inside] = _GAP
+    return score_complete(scorer, columns.reshape(len(readers), -1)).reshape(inside.shape)
 
 
 def score_complete(scorer: Scorer, columns: np.ndarray) -> np.ndarray:

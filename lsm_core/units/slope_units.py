@@ -54,6 +54,9 @@ class SlopeUnits(Cells):
         scores[units] = score_complete(scorer, columns)
         return scores[labels]
 
+    def factor_map(self, name: str, conditions: Conditions, window: Window = WHOLE) -> np.ndarray:
+        return self.paint(np.ravel, [name], conditions, window)
+
     def column(self, name: str, units: np.ndarray, conditions: Conditions) -> np.ndarray:
         if name in conditions.held:
             return np.full(len(units), conditions.held[name])

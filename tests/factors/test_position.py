@@ -60,3 +60,15 @@ def test_landforms_run_in_order_down_a_wave():
 
 def test_the_spread_of_tpi_skips_voids():
     assert position.spread_of(*on_grid([[3, -3, np.nan], [3, -3, np.nan]])) == 3
+
+
+def test_tilt_is_the_normal_of_a_plane():
+    z = with_voids(900 + 0.3 * X - 0.4 * Y)  # it falls to the west and the north
+    length = np.sqrt(1 + 0.3**2 + 0.4**2)
+    assert_allclose(derive("eastward_tilt", z), -0.3 / length + 0 * z, atol=1e-4)
+    assert_allclose(derive("northward_tilt", z), 0.4 / length + 0 * z, atol=1e-4)
+
+
+def test_tilt_cancels_across_a_ridge():
+    tilt = derive("eastward_tilt", 900 - 0.75 * abs(X), radius=30)[10]
+    assert_allclose(tilt[[2, 12, 13, 22]], [-0.6, 0, 0.6 * 2 / 7, 0.6], atol=1e-5)
