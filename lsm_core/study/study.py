@@ -81,6 +81,12 @@ class Study(Setup):
         return [name for name in names if not kinds or self.described[name].kind in kinds]
 
     @property
+    def surveyed_km2(self) -> float:
+        """The area in which landslides were looked for."""
+        surveyed, grid = self.inputs.surveyed, self.grid
+        return sum(int(surveyed[block].sum()) for block in grid.blocks()) * grid.cell_km2
+
+    @property
     def judgements(self) -> Judgements | None:
         """The AHP matrix of the study file, if it has one."""
         return read_judgements(self.settings.ahp) if self.settings.ahp else None

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+import shapely
 from sklearn.metrics import roc_auc_score
-from study_files import write_study
+from study_files import NORTH, SOUTH, WEST, write_study, write_vectors
 
 import lsm_core as lsm
 from lsm_core.examples.simulated import DRIVERS
@@ -21,6 +22,14 @@ def test_ranking_puts_a_cause_above_noise_and_keeps_to_kinds(study):
     assert ranked.index("slope") < ranked.index("noise")
     assert study.ranked("circular") == ["aspect"]
     assert study.changed(without=["aspect"]).ranked("circular") == []
+
+
+def test_the_surveyed_area_is_the_part_that_was_searched(tmp_path):
+    study = lsm.open_study(write_study(tmp_path, terrain=["elevation"]))
+    assert study.surveyed_km2 == pytest.approx(1.5 * 1.2)
+    part = write_vectors(tmp_path / "part.gpkg", [shapely.box(WEST, SOUTH, WEST + 1200, NORTH)])
+    partly = study.changed(landslides={"surveyed": tmp_path / part})
+    assert partly.surveyed_km2 == pytest.approx(1.2 * 1.2)
 
 
 def test_judgements_are_the_study_files_or_none(study):
