@@ -23,7 +23,7 @@ lint: .venv/with-lint
 	$(BIN)/lint-imports
 
 bench: .venv/with-bench
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py $(PARTS)
 
 .venv/with-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter app,$*),,[$*])"
