@@ -12,7 +12,7 @@ from lsm_apps.dashboard import style
 from lsm_apps.dashboard.choices import OPTIONS, SECTIONS, value_of
 from lsm_apps.dashboard.parts import Text, column, line, select, text
 from lsm_apps.dashboard.store import Steps, Store
-from lsm_apps.dashboard.tables import joined, paragraphs, small
+from lsm_apps.dashboard.tables import paragraphs, small
 from lsm_core import plots
 from lsm_core.factor import Group, in_words
 from lsm_core.models.catalogue import MODELS
@@ -41,7 +41,7 @@ class Controls(pn.viewable.Viewer):
             checkbox.param.watch(self._choose_factors, "value")
         self.layout = column(
             self.recipe,
-            text(small("Sets everything below as one of four papers does.")),
+            text(paragraphs(["Sets everything below as one of four papers does."], "help")),
             line(
                 _heading("Factors", "what the models may use"),
                 _link("All", partial(store.choose, {"without": ()})),
@@ -81,9 +81,14 @@ class Controls(pn.viewable.Viewer):
         return [self._model_boxes(name for name in MODELS if name not in _MAIN_MODELS)]
 
     def _option(self, key: str) -> pn.Column:
-        self.options[key] = menu = select(OPTIONS[key].label, margin=(8, 0, 0, 0))
-        menu.param.watch(lambda event: self._choose(key, event.new), "value")
-        return column(menu, text(small(OPTIONS[key].help)), weight=0, gap="0")
+        self.options[key] = menu = select(OPTIONS[key].label, margin=(10, 0, 2, 0))
+        menu.param.watch(lambda event: self._choose(key, self._offered(key)[event.new]), "value")
+        return column(menu, text(paragraphs([OPTIONS[key].help], "help")), weight=0, gap="0")
+
+    def _offered(self, key: str) -> dict[str, Any]:
+        """An option's values by their words. The study's own is among them, whatever it is."""
+        option, own = OPTIONS[key], value_of(self.store.study.settings, key)
+        return {option.words(each): each for each in (*option.values, own, self._value(key))}
 
     def _more_settings(self) -> list[Any]:
         parts: list[Any] = []
@@ -100,9 +105,10 @@ class Controls(pn.viewable.Viewer):
         body.visible = False
 
         def toggle() -> None:
-            body.param.update(objects=body.objects or build(), visible=not body.visible)
-            button.icon = "expand_less" if body.visible else "expand_more"
+            parts = body.objects or build()
             self._follow()
+            body.param.update(objects=parts, visible=not body.visible)
+            button.icon = "expand_less" if body.visible else "expand_more"
 
         button = _link(label, toggle, icon="expand_more")
         return column(button, body, weight=0, gap="0")
@@ -136,9 +142,8 @@ class Controls(pn.viewable.Viewer):
         for name, checkbox in self.models.items():
             checkbox.value = name in self._value("models")
         for key, menu in self.options.items():
-            option, value = OPTIONS[key], self._value(key)
-            offered = {option.words(each): each for each in (*option.values, value)}
-            menu.param.update(options=offered, value=value)
+            words = OPTIONS[key].words(self._value(key))
+            menu.param.update(options=list(self._offered(key)), value=words)
         self.recipe.value = self.store.choices.get("recipe", "")
         self._following = False
 
@@ -175,7 +180,7 @@ def _two_columns(parts: Iterable[Any], gap: str = "0") -> pn.Column:
 
 
 def _heading(title: str, about: str) -> Text:
-    heading = Text(joined([Markup("<h2>{} {}</h2>").format(title, small(about))]), share=1)
+    heading = Text(Markup("<h2>{} {}</h2>").format(title, small(about)), share=1)
     heading.pane.param.update(margin=(6, 0, 0, 0), styles={"flex": "1 1 auto"})
     return heading
 

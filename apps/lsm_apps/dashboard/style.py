@@ -42,8 +42,8 @@ h1 {{ font: 700 18px {FONT}; color: white; }}
 h1, .lsm-status, .changes {{ white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }}
 h2 {{ font: 700 14px/1.5 {FONT}; }}
 h3 {{ font: 700 10.5px/20px {FONT}; letter-spacing: .07em; text-transform: uppercase; }}
-h3, small, .muted {{ color: {MUTED}; }}
-small {{ font-size: 11.5px; line-height: 1.3; font-weight: 400; }}
+h3, small, .help, .muted {{ color: {MUTED}; }}
+small, .help {{ font-size: 11.5px; line-height: 1.3; font-weight: 400; }}
 p + p, table + p, p + table, table + table {{ margin-top: 6px; }}
 pre {{ margin: 0; padding: 8px; font-size: 12px; background: {BACKDROP}; white-space: pre-wrap; }}
 

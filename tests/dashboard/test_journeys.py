@@ -1,0 +1,218 @@
+"""A visitor's journeys, in Chromium against real servers."""
+
+import io
+import re
+import socket
+import subprocess
+import sys
+import time
+import zipfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+PATIENCE = 90_000
+QUICK = "?models=frequency_ratio&pin.models=frequency_ratio"
+LSM = ["-c", "from lsm_apps.cli import main; main()"]
+WATCH_STATUS = """line => {
+  window.statuses = [];
+  const root = line.getRootNode();
+  new MutationObserver(() => {
+    const word = root.querySelector(".lsm-status")?.textContent.split(":")[0];
+    if (word && word != window.statuses.at(-1)) window.statuses.push(word);
+  }).observe(root, {childList: true, subtree: true});
+}"""
+MAPS = """() => [...Bokeh.documents[0].all_models].filter(model => model.data?.image?.length)
+  .map(({data}) => [data.dw[0], data.image[0].reduce((sum, cell) => sum + (cell || 0), 0)])"""
+
+
+@contextmanager
+def serving(*arguments):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, *(str(each).replace("PORT", str(port)) for each in arguments)]
+    with subprocess.Popen(command) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="module")
+def simulated(browser, county):
+    with serving(*LSM, "serve", county, "--port", "PORT", "--no-browser") as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def balakot(browser, data):
+    script = Path(__file__).parents[2] / "apps" / "dashboard.py"
+    listen = "--address", "127.0.0.1", "--port", "PORT", "--allow-websocket-origin=127.0.0.1:PORT"
+    with serving("-m", "panel", "serve", script, *listen, "--args", "balakot") as address:
+        yield address + "dashboard"
+
+
+@pytest.fixture(autouse=True)
+def quiet_and_offline(page):
+    page.set_default_timeout(PATIENCE)
+    expect.set_options(timeout=PATIENCE)
+    yield
+    expect.set_options(timeout=None)
+    assert (page.errors, page.outside) == ([], [])
+
+
+def visit(page, address):
+    page.goto(address)
+    expect(page.locator(".lsm-status")).to_have_text("Up to date")
+
+
+@contextmanager
+def updating(page, ending="Up to date"):
+    page.locator(".lsm-status").evaluate(WATCH_STATUS)
+    yield
+    page.wait_for_function("/^(Up to date|Not updated)/.test(statuses.at(-1))")
+    expect(page.locator(".lsm-status")).to_contain_text(ending)
+
+
+def press(page, role, name):
+    with updating(page):
+        page.get_by_role(role, name=name, exact=True).click()
+
+
+def pick(page, menu, entry):
+    page.get_by_role("combobox", name=re.compile(f"^{menu}")).click()
+    with updating(page):
+        page.locator(".MuiMenuItem-root", has_text=entry).click()
+
+
+def shows(page, words):
+    expect(page.get_by_text(words).locator("visible=true").first).to_be_visible()
+
+
+def table(page, heading):
+    return page.locator("table:visible", has_text=heading).inner_text()
+
+
+def test_one_click_on_rainfall_shows_what_it_adds(page, simulated, study):
+    visit(page, simulated + QUICK)
+    for name in study.described:
+        expect(page.get_by_label(name, exact=True)).to_be_checked()
+    importances, maps = table(page, "Factor"), page.evaluate(MAPS)
+    with updating(page):
+        page.get_by_label("rainfall").click()
+    assert page.evaluate("statuses") == ["Updating", "Preview", "Up to date"]
+    wet, dry = (study.run("frequency_ratio", without=off) for off in ([], ["rainfall"]))
+    assert f"{dry['frequency_ratio'].skill().auc:.3f}" in table(page, "Spatial AUC")
+    assert dry.compare("frequency_ratio", wet).verdict in table(page, "Spatial AUC")
+    assert table(page, "Factor") != importances
+    assert page.evaluate(MAPS) != maps
+    assert "without=rainfall" in page.url
+
+    width = page.evaluate(MAPS)[0][0]
+    page.mouse.move(500, 650)
+    page.mouse.wheel(0, -600)
+    page.wait_for_function(f"({MAPS})().every(([width]) => width < {width})")
+    press(page, "switch", "Difference")
+    shows(page, "1 higher")
+
+    scores = table(page, "Spatial AUC")
+    with updating(page, "Switch on at least one"):
+        page.get_by_role("button", name="None", exact=True).click()
+    assert table(page, "Spatial AUC") == scores
+    press(page, "button", "Back to pin")
+    expect(page.get_by_label("rainfall")).to_be_checked()
+
+
+def test_a_link_opens_a_recipe_and_the_audit_explains_its_jump(page, simulated):
+    yiyang = "recipe=yiyang&models=information_value&pin.recipe=yiyang&pin.models=information_value"
+    visit(page, f"{simulated}?{yiyang}&pin.without=rainfall")
+    assert "better" in table(page, "Spatial AUC")
+    shows(page, "tells wet days from dry ones")
+    page.get_by_role("button", name="More settings").click()
+    pick(page, "Dates", "Borrowed")
+    expect(page.get_by_text("tells wet days from dry ones")).to_have_count(0)
+    assert "sampling.dates=borrowed" in page.url
+
+
+@pytest.mark.parametrize("server", ["simulated", "balakot"])
+def test_a_walk_through_every_view(page, server, request):
+    visit(page, request.getfixturevalue(server) + QUICK)
+    press(page, "tab", "Factors")
+    pick(page, "Factor", "Aspect")
+    assert "flat" in page.locator(".key:visible").inner_text().lower()
+    press(page, "button", "Screening")
+    shows(page, "It would drop")
+    press(page, "button", "Input check")
+    shows(page, "cells of")
+    press(page, "button", "AHP judgements")
+    page.locator(".tabulator-cell:visible").nth(2).click()
+    with updating(page):
+        page.locator(".tabulator-edit-list-item").get_by_text("9", exact=True).click()
+    shows(page, "From the dashboard")
+    assert "ahp=9," in page.url
+
+    press(page, "tab", "Zones")
+    assert "Very high" in table(page, "Area (km²)")
+    for layer, key in (("Uncertainty", "Spread"), ("Applicability", "Dissimilarity")):
+        pick(page, "Layer", layer)
+        shows(page, key)
+
+    press(page, "tab", "Explain")
+    press(page, "button", "One place")
+    with updating(page):
+        page.mouse.click(600, 500)
+
+    if server == "simulated":
+        press(page, "tab", "Rainfall")
+        shows(page, "Zones under the rain to 2016-07-04")
+        with updating(page):
+            page.get_by_role("slider").press("ArrowLeft")
+        shows(page, "Zones under the rain to 2016-07-03")
+
+    press(page, "tab", "Files")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Maps").click()
+    names = zipfile.ZipFile(download.value.path()).namelist()
+    assert names == ["maps/frequency_ratio.tif", "zones/frequency_ratio.tif"]
+
+
+def test_an_uploaded_table_is_private_and_its_names_stay_text(page, simulated, study):
+    sample, odd = study.sample(), '<img src=x onerror="console.error(1)">'
+    rows = pd.DataFrame({"slid": sample.y, "slope": sample.X.slope, odd: sample.X.ndvi})
+    upload = {
+        "name": "rows.csv",
+        "mimeType": "text/csv",
+        "buffer": rows.to_csv(index=False).encode(),
+    }
+    visit(page, f"{simulated}{QUICK}&view=files")
+    page.locator("input[type=file]").set_input_files(upload)
+    page.get_by_role("combobox", name="Landslide or not").click()
+    page.locator(".MuiMenuItem-root", has_text="slid").click()
+    page.get_by_role("button", name="Open table").click()
+    shows(page, "The table has no coordinates")
+    expect(page.locator(".lsm-status")).to_have_text("Up to date")
+    assert "<img src=x" in table(page, "Factor")
+    for tab, pages in (
+        ("Factors", ["Screening", "AHP judgements"]),
+        ("Explain", []),
+        ("Files", []),
+    ):
+        press(page, "tab", tab)
+        for name in pages:
+            press(page, "button", name)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Tables").click()
+    metrics = zipfile.ZipFile(download.value.path()).read("metrics.csv")
+    assert set(pd.read_csv(io.BytesIO(metrics)).validation) == {"random", "training"}
+
+    other = page.context.new_page()
+    visit(other, simulated + QUICK)
+    expect(other.get_by_label("rainfall")).to_be_checked()
