@@ -110,6 +110,24 @@ def test_a_fault_is_told_and_the_last_good_view_stays(study, fault, monkeypatch)
     assert visitor.settle().store.status == READY
 
 
+def test_a_pin_that_cannot_be_run_gives_way(study):
+    visitor = Visitor(study).settle()
+    visitor.store.pin = {"without": tuple(study.described)}
+    assert (visitor.settle().store.status, visitor.store.pin) == (READY, QUICK)
+
+
+def test_an_upload_is_deleted_with_its_tab(study):
+    posted, opened, sample = queue.Queue(), [], study.sample()
+    rows = sample.X[["slope"]].assign(slid=sample.y).to_csv(index=False).encode()
+    opener = files.Opener(opened.append, posted.put)
+    opener.upload("rows.csv", rows, {"label": "slid"})
+    posted.get(timeout=120)()
+    assert opened[0].names == ["slope"]
+    assert any(opener.folder.iterdir())
+    opener.close()
+    assert not opener.folder.exists()
+
+
 def test_superseded_work_draws_nothing():
     posted, drawn, begun, release = queue.Queue(), [], threading.Event(), threading.Event()
 

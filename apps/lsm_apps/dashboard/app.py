@@ -31,7 +31,8 @@ class Dashboard:
     def __init__(self, study: Study, **page: Any) -> None:
         document = pn.state.curdoc
         self._document = document if document and document.session_context else None
-        self._loop = asyncio.get_running_loop()
+        if not self._document:
+            self._loop = asyncio.get_running_loop()  # the notebook's
         self._location = pn.state.location if self._document else None
         self.opener = Opener(self.open, self._post)
         self._title, self._sidebar = text(width=240, sizing_mode=None), column(weight=0)
@@ -52,8 +53,9 @@ class Dashboard:
         )
         arguments = pn.state.session_args if self._document else {}
         query = {key: values[0].decode(errors="replace") for key, values in arguments.items()}
-        self.open(study, query={} if query.get("example") in EXAMPLES else query)
-        if query.get("example") in EXAMPLES:
+        example = query.get("example") in EXAMPLES  # Files tells how its opening is getting on
+        self.open(study, query={"view": "files"} if example else query)
+        if example:
             self.opener.example(query["example"], query)
         if self._document:
             self._document.theme = style.PLOTS
@@ -83,10 +85,7 @@ class Dashboard:
         self._sidebar[:] = [Controls(self.store)]
         self.store.param.watch(self._write_link, ["choices", "pin"])
         names, wanted = list(views), query.get("view", "").title()
-        with pn.io.hold():
-            self.tabs.param.update(
-                items=names, active=names.index(wanted) if wanted in names else 0
-            )
+        self.tabs.param.update(items=names, active=names.index(wanted) if wanted in names else 0)
         self._show()
 
     def _show(self, *events: Any) -> None:
@@ -138,13 +137,11 @@ def _pin_bar(store: Store) -> pn.Row:
     status = text(sizing_mode=None, styles={"flex": "0 1 auto", "max-width": "60%"})
 
     def update(*events: Any) -> None:
-        pin.disabled = not store.changes or store.status == FAILED
-        back.disabled = not store.changes and store.status != FAILED
+        pin.disabled = back.disabled = not store.changes and store.status != FAILED
         words = Markup("Since the pin: <b>{}</b>").format(", ".join(store.changes))
         hint = Markup('<span class="muted">Pinned. Change anything to see what it does.</span>')
-        changes.showing(
-            Markup('<p class="changes">{}</p>').format(words if store.changes else hint)
-        )()
+        since = words if store.changes else hint
+        changes.showing(Markup('<p class="changes">{}</p>').format(since))()
         status.object = str(
             Markup('<div class="lsm-status {}" role="status"><b>{}</b>{}</div>').format(
                 {READY: "ready", FAILED: "failed"}.get(store.status, ""),

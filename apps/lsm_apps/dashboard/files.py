@@ -3,7 +3,6 @@
 import asyncio
 import io
 import os
-import shutil
 import tempfile
 import threading
 import zipfile
@@ -22,6 +21,7 @@ from lsm_apps.dashboard.tables import paragraphs, small
 from lsm_core.errors import InputError
 from lsm_core.examples import EXAMPLES
 from lsm_core.export import formats
+from lsm_core.memo import cached_property
 from lsm_core.settings import Settings
 from lsm_core.settings.study_file import settings_text
 from lsm_core.study import saving
@@ -103,13 +103,12 @@ class Opener:
     def __init__(self, show: Callable[..., None], post: Callable[[Draw], Any]) -> None:
         self._show, self.message = show, Text()
         self._lane = Lane(post, lambda why: self.message.showing(paragraphs([why], "refusal"))())
-        self._folder: Path | None = None
-        self._upload: Study | None = None
+        self._uploads: list[Study] = []
 
-    @property
+    @cached_property
     def folder(self) -> Path:
-        self._folder = self._folder or Path(tempfile.mkdtemp(prefix="lsm-visitor-"))
-        return self._folder
+        self._temporary = tempfile.TemporaryDirectory(prefix="lsm-", ignore_cleanup_errors=True)
+        return Path(self._temporary.name)
 
     def run(self, doing: str, compute: Callable[[], Any], then: Callable[[Any], Any]) -> None:
         def steps() -> Steps:
@@ -119,27 +118,30 @@ class Opener:
         self._lane.start(steps())
 
     def example(self, name: str, query: dict[str, str] | None = None) -> None:
-        show = partial(self._opened, uploaded=False, example=name, query=query)
+        show = partial(self._opened, example=name, query=query)
         self.run(f"Opening {name}…", partial(shared_study, name), show)
 
     def upload(self, filename: str, content: bytes, table: dict | None = None) -> None:
-        opening = partial(uploads.open_upload, filename, content, self.folder, table)
-        self.run(f"Opening {filename}…", opening, partial(self._opened, uploaded=True))
+        def opening(folder: Path) -> Study:
+            self._uploads.append(study := uploads.open_upload(filename, content, folder, table))
+            return study
 
-    def _opened(self, study: Study, uploaded: bool, **link: Any) -> None:
+        self.run(f"Opening {filename}…", partial(opening, self.folder), self._opened)
+
+    def _opened(self, study: Study, **link: Any) -> None:
         self._show(study, **link)
-        self._forget()
-        self._upload = study if uploaded else None
+        self._forget(but=study)
 
-    def _forget(self) -> None:
-        if self._upload:
-            uploads.forget_upload(self._upload, self.folder)
+    def _forget(self, but: Study | None = None) -> None:
+        for study in [each for each in self._uploads if each is not but]:
+            self._uploads.remove(study)
+            uploads.forget_upload(study, self.folder)
 
     def close(self) -> None:
         self._lane.cancel()
         self._forget()
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
+        if hasattr(self, "_temporary"):
+            self._temporary.cleanup()
 
 
 class Files(View):

@@ -121,7 +121,12 @@ class Store(param.Parameterized):
             self._main.start(self._steps(self._view, self.choices, self.pin))
 
     def _steps(self, view: Callable[..., Steps], choices: Choices, pin: Choices) -> Steps:
-        result, pinned = plan(self.study, choices), plan(self.study, pin)
+        result = plan(self.study, choices)
+        try:
+            pinned = plan(self.study, pin)
+        except InputError:  # as when a recipe was chosen with every factor off
+            yield [self.set_pin]
+            return
         changes = list(differences(result.study.settings, pinned.study.settings))
         if not changes and choices.get("recipe") != pin.get("recipe"):
             changes = ["Recipe"]
