@@ -6,6 +6,7 @@ Plots carry Bokeh's options only. ``figures.py`` translates them for Matplotlib.
 import re
 import sys
 import textwrap
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -33,6 +34,7 @@ def setup() -> None:
     The first plot does this by itself. Call it again if that cell's output has been cleared.
     """
     hv.extension("bokeh", inline=True, logo=False)
+    warnings.filterwarnings("ignore", "IProgress not found")  # of a bar that we never show
 
 
 if "ipykernel" in sys.modules:
