@@ -216,3 +216,17 @@ def test_an_uploaded_table_is_private_and_its_names_stay_text(page, simulated, s
     other = page.context.new_page()
     visit(other, simulated + QUICK)
     expect(other.get_by_label("rainfall")).to_be_checked()
+
+
+def test_a_notebook_cell_shows_it_and_lets_the_kernel_stop(page, county):
+    cell = (
+        "import sys, lsm_core; from lsm_apps.dashboard import dashboard;"
+        "study = lsm_core.open_study(sys.argv[1]).changed(models=['frequency_ratio']);"
+        "print(' '.join(dashboard(study).data.split()), flush=True); sys.stdin.read()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", cell, county], **pipes) as kernel:
+        page.set_content(kernel.stdout.readline())
+        expect(page.frame_locator("iframe").locator(".lsm-status")).to_have_text("Up to date")
+        page.close()
+    assert kernel.returncode == 0

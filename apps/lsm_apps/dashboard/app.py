@@ -1,6 +1,5 @@
 """One visitor's page: the header, the sidebar, the pin, the status line and the open view."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -28,12 +27,10 @@ from lsm_core.study.study import Study
 class Dashboard:
     store: Store
 
-    def __init__(self, study: Study, **page: Any) -> None:
-        document = pn.state.curdoc
-        self._document = document if document and document.session_context else None
-        if not self._document:
-            self._loop = asyncio.get_running_loop()  # the notebook's
-        self._location = pn.state.location if self._document else None
+    def __init__(self, study: Study) -> None:
+        pn.extension("tabulator")
+        self._document: Any = pn.state.curdoc
+        self._location: Any = pn.state.location
         self.opener = Opener(self.open, self._post)
         self._title, self._sidebar = text(width=240, sizing_mode=None), column(weight=0)
         self._main = column(padding="8px")
@@ -49,17 +46,15 @@ class Dashboard:
             theme_toggle=False,
             theme_config=style.THEME,
             sx=style.PAGE,
-            **page,
         )
-        arguments = pn.state.session_args if self._document else {}
+        arguments = pn.state.session_args
         query = {key: values[0].decode(errors="replace") for key, values in arguments.items()}
         example = query.get("example") in EXAMPLES  # Files tells how its opening is getting on
         self.open(study, query={"view": "files"} if example else query)
         if example:
             self.opener.example(query["example"], query)
-        if self._document:
-            self._document.theme = style.PLOTS
-            pn.state.on_session_destroyed(lambda context: self.close())
+        self._document.theme = style.PLOTS
+        pn.state.on_session_destroyed(lambda context: self.close())
 
     def open(self, study: Study, example: str = "", query: dict[str, str] | None = None) -> None:
         """Show a study, with the settings in a link's ``query``."""
@@ -95,8 +90,6 @@ class Dashboard:
         self._write_link()
 
     def _write_link(self, *events: Any) -> None:
-        if self._location is None:
-            return
         store, view = self.store, list(self.pages.builders)[self.tabs.active or 0]
         query = {"example": self._example, "view": view.lower() * (view != "Compare")}
         query |= to_query(store.choices) | to_query(store.pin, "pin.")
@@ -108,18 +101,11 @@ class Dashboard:
     def _post(self, draw: Draw) -> None:
         """From any thread: change the page, and send the changes as one batch."""
 
-        def served() -> None:
+        def batched() -> None:
             with pn.io.hold(self._document):
                 draw()
 
-        def in_notebook() -> None:
-            draw()
-            pn.io.push_notebook(self.page)
-
-        if self._document:
-            self._document.add_next_tick_callback(served)
-        else:
-            self._loop.call_soon_threadsafe(in_notebook)
+        self._document.add_next_tick_callback(batched)
 
     def close(self) -> None:
         self.store.cancel()

@@ -59,7 +59,7 @@ class Compare(View):
         roc = card("ROC curves", "dashed: the pin", self.roc.pane)
         about = "on landslides that the model has not seen"
         scores = card("Scores", about, self.scores, weight=2.3)
-        importance = card("Importance", "▲▼ ranks", self.importances, tools=[self.method])
+        importance = card("Importance", "", self.importances, tools=[self.method])
         if self.study.has_maps:
             lower = row(self._map_card(), importance, weight=4)
             self.layout = column(row(roc, scores, weight=2.7), lower)
@@ -258,7 +258,8 @@ def _importances(now: Result, before: Run, stage: Stage, method: str) -> Markup:
     values = pd.DataFrame({name: of(model) for name, model in now.items()})
     values = values.loc[values.fillna(0).mean(axis=1).sort_values(ascending=False).index]
     earlier = {name: of(model) for name, model in before.items() if name in now}
-    rows: dict[str, dict[str, Any]] = {name: {"Factor": in_words(name)} for name in values.index}
+    first = "Factor" + " (▲▼ rank)" * bool(earlier)
+    rows: dict[str, dict[str, Any]] = {name: {first: in_words(name)} for name in values.index}
     for name, model in now.items():
         own, top = values[name].dropna(), max(values.max(axis=None), 1e-9)
         old = earlier.get(name, own)
@@ -270,7 +271,7 @@ def _importances(now: Result, before: Run, stage: Stage, method: str) -> Markup:
                 plots.model_colour(name), value / top, words, _moved(rise[factor])
             )
     gone = dict.fromkeys(f for old in earlier.values() for f in old.index if f not in rows)
-    left_out = [{"Factor": Markup('<s class="muted">{}</s>').format(in_words(f))} for f in gone]
+    left_out = [{first: Markup('<s class="muted">{}</s>').format(in_words(f))} for f in gone]
     return table([*rows.values(), *left_out], [model.title for model in now.values()], "bars")
 
 

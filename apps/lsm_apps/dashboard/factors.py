@@ -47,7 +47,7 @@ class OneFactor(View):
         super().__init__(store)
         self.factor = Picker("Factor", store.refresh, 200)
         self.histogram, self.classes = Chart(), Text(weight=1)
-        self.about, has_maps = Text(), self.study.has_maps
+        self.about, has_maps = Text("…"), self.study.has_maps
         shares = partial(card, "Values", "at landslides, and over the area", self.histogram)
         classes = card("Classes", "a ratio above 1 is more than a fair share", self.classes)
         if not has_maps:
@@ -57,7 +57,7 @@ class OneFactor(View):
         tools = [self.maps.landslide_switch(), self.factor]
         self.layout = row(
             card("Map", "", self.maps.each[0].layout, self.about, tools=tools),
-            column(shares(), classes),
+            column(shares(), classes, weight=1.25),
         )
 
     def steps(self, result: Result, pinned: Result | None) -> Steps:
@@ -118,7 +118,8 @@ class Check(View):
         check = self.study.check
         losses = [f"Left out, {what}: {n:,} {why}." for what, n, why in check.left_out.to_numpy()]
         content = paragraphs([check.overview]) + findings([*check.notes, *losses])
-        content += frame(check.layers, _LAYER_COLUMNS)
+        covered = np.floor(check.layers.coverage_percent * 10) / 10  # so 100 means no gap at all
+        content += frame(check.layers.assign(coverage_percent=covered), _LAYER_COLUMNS)
         self.layout = card("Input check", "what was read from each file", Text(content, weight=1))
 
     def steps(self, result: Result, pinned: Result | None) -> Steps:

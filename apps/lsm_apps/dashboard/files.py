@@ -218,7 +218,9 @@ class Files(View):
             "label": one("Landslide or not"),
             "x": one("x or longitude"),
             "y": one("y or latitude"),
-            "crs": pmui.TextInput(label="CRS of x and y", placeholder="EPSG:4326", **_FIELD),
+            "crs": pmui.TextInput(
+                label="CRS of x and y", placeholder="EPSG:4326", size="small", **_FIELD
+            ),
             "categorical": several(label="Classes, such as rock type"),
             "circular": several(label="Directions, such as aspect"),
             "ignore": several(label="Not factors, such as an id"),
@@ -248,4 +250,4 @@ _BUTTON = {
     "variant": "outlined",
     "margin": (2, 4, 2, 0),
 }
-_FIELD = {"size": "small", "margin": 0, "sizing_mode": "stretch_width"}
+_FIELD = {"margin": 0, "sizing_mode": "stretch_width"}

@@ -80,7 +80,7 @@ class Map:
         extent = figure.quad(west, east, north, south, alpha=0)
         for each in ranges.values():
             each.renderers = [*each.renderers, extent]
-        self.picture, self.key = Picture(), Text()
+        self.picture, self.key = Picture(), Text(Markup('<div class="key">&nbsp;</div>'))
         shade.add_to(figure, 1)
         self._words = models.CustomJSHover(
             args={"names": []},

@@ -8,7 +8,7 @@ from typing import Any
 import holoviews as hv
 import panel as pn
 import panel_material_ui as pmui
-from bokeh.models import Axis, Plot
+from bokeh.models import Axis, Plot, glyphs
 from bokeh.models.annotations.legends import ColorBar, Legend
 from markupsafe import Markup, escape
 
@@ -87,13 +87,16 @@ def styled(figure: Any) -> Plot:
         bar.update(
             title_text_font_size="12px", major_label_text_font_size="12px", width=10, title=""
         )
+    for label in figure.select({"type": glyphs.Text}):
+        label.text_font_size = "9.5px"
     if figure.title:
         figure.title.update(text_font_size="12px", text_font_style="normal")
     return figure
 
 
 def figure_pane(figure: Plot) -> pn.pane.Bokeh:
-    return pn.pane.Bokeh(figure, sizing_mode="stretch_both", margin=0, styles=_share(1))
+    styles = _share(1) | {"overflow": "hidden"}
+    return pn.pane.Bokeh(figure, sizing_mode="stretch_both", margin=0, styles=styles)
 
 
 class Chart(pn.viewable.Viewer):

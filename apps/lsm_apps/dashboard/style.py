@@ -83,7 +83,8 @@ th:first-child, td:first-child {{ padding-left: 0; }}
 """
 MATRIX = f"""
 .tabulator, .tabulator * {{ font-size: 12px !important; }}
-.tabulator-cell {{ padding: 4px 0 !important; border-right: 1px solid {LINE} !important; }}
+.tabulator-cell {{ padding: 4px 0 !important; height: 25px !important;
+                  border-right: 1px solid {LINE} !important; }}
 .tabulator-col-content {{ padding: 4px 0 !important; }}
 .tabulator-col-title {{ padding: 0 !important; }}
 .tabulator-col, .tabulator-row {{ padding: 0 !important; min-height: 0 !important; }}

@@ -52,7 +52,7 @@ class Zones(View):
             self.layout = column(table, row(bars, curves))
 
     def _map_card(self) -> Any:
-        self.maps, self.about = Maps(self.store), Text()
+        self.maps, self.about = Maps(self.store), Text("…")
         self.layer = Picker("Layer", self.store.refresh, 170)
         tools = [self.maps.landslide_switch(), self.layer]
         self.place = column(self.maps.each[0].layout)
