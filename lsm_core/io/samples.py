@@ -45,6 +45,8 @@ from lsm_core.io.values import (
 )
 from lsm_core.settings.sources import FactorEntry, Samples
 
+SAME_PLACE_METRES = 0.1
+
 
 @dataclass(frozen=True)
 class SampleTable:
@@ -79,8 +81,8 @@ def read_samples(source: Samples) -> SampleTable:
     ]
     notes: list[str] = []
     factors, rows = _factors(table, roles, landslide, source, notes)
-    x, y = _planar(places[used], source, notes) if source.x else (None, None)
-    event = _events(table, places[used], source, notes)
+    x, y = _snapped(*_planar(places[used], source, notes)) if source.x else (None, None)
+    event = _events(table, pd.DataFrame({"x": x, "y": y}, table.index), source, notes)
     for name, gaps in rows.isna().items():
         left_out.append(("rows", int(gaps.sum()), f"with no value of {name}, while it is on"))
         if gaps.any():
@@ -261,6 +263,22 @@ def _planar(
             "Check crs, and that x and y are not swapped."
         )
     return x, y
+
+
+def _snapped(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One place is often written with differing last digits, and must not count as two."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    places, row_place = np.unique(np.c_[x, y], axis=0, return_inverse=True)
+    reach = min(SAME_PLACE_METRES, 1e-5 * np.ptp(places, axis=0).max())  # units may be unknown
+    pairs = KDTree(places).query_pairs(reach, output_type="ndarray")
+    links = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(places), len(places)))
+    _, first, group = np.unique(
+        connected_components(links)[1], return_index=True, return_inverse=True
+    )
+    return tuple(places[first[group[row_place]]].T)
 
 
 def _events(

@@ -115,5 +115,13 @@ def test_ecuador_has_true_and_false(data):
 def test_each_place_in_medellin_is_one_event(data):
     path = data / "tables/medellin_rainfall.csv"
     table = read_samples(Samples(path=path, label="si_no", x="longitud", y="latitud"))
-    assert len(set(table.event)) == len(pd.read_csv(path).groupby(["longitud", "latitud"]))
+    assert len(set(table.event)) == len(pd.read_csv(path).round(6).groupby(["longitud", "latitud"]))
     assert not {"fecha", "fecha_hora", "latitud"} & set(table.factors)
+
+
+def test_a_place_written_with_other_last_digits_is_one_place(tmp_path):
+    site = np.arange(40) // 2
+    lon, lat = -75.6 + site * 1e-4 + (LABEL - 0.5) * 1e-13, 6.2 + site * 1e-3
+    table = samples(tmp_path, {"lon": lon, "lat": lat}, x="lon", y="lat", crs=4326)
+    assert table.event.tolist() == site.tolist()
+    assert len(set(zip(table.x, table.y, strict=True))) == 20
