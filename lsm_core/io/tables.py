@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from lsm_core.errors import InputError
@@ -19,6 +22,7 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *EXCEL_SUFFIXES}
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
 _BLANKS = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "<null>", "<na>", "nodata"}
 _BLANKS |= {"#div/0!", "#value!", "#num!", "#ref!", "#null!", "inf", "-inf"}
+_FIGURES = re.compile("[-+.,0-9eE]*")
 _TOTALS = {"total", "totals", "sum", "mean", "average", "grand total", "合计", "总计"}
 
 
@@ -28,18 +32,17 @@ def read_table(path: Path, options: FileOptions) -> pd.DataFrame:
     A column in which every cell is plainly a number is float; any other is text. Blanks are NaN.
     """
     is_excel = path.suffix.lower() in EXCEL_SUFFIXES
-    rows = _excel_rows(path, options) if is_excel else _text_rows(path, options.encoding)
+    rows = _excel_rows(path, options) if is_excel else text_rows(path, options.encoding)
     width = max(map(len, rows), default=0)
-    cells = pd.DataFrame(
-        [[tidy(cell) or None for cell in row] + [None] * (width - len(row)) for row in rows],
-        index=range(1, len(rows) + 1),
-        dtype=object,
-    ).dropna(how="all")
+    tidied = (_tidied(row + [""] * (width - len(row))) for row in rows)
+    filled = {number: row for number, row in enumerate(tidied, 1) if any(row)}
+    cells = pd.DataFrame(list(filled.values()), list(filled), dtype=object)
     table = _under_header(path, cells, options)
     return rows_where(_with_numbers(table, options.decimal, is_excel), options, path.name)
 
 
-def _text_rows(path: Path, encoding: str | None) -> list[list[str]]:
+def text_rows(path: Path, encoding: str | None) -> list[list[str]]:
+    """The cells of a text file as they stand, whatever its encoding and separator."""
     import chardet
     from clevercsv import Detector, Error
 
@@ -61,6 +64,13 @@ def _text_rows(path: Path, encoding: str | None) -> list[list[str]]:
         ) from None
     except (OSError, Error, csv.Error) as error:
         raise InputError(f"cannot read {path.name} as a table ({error}). Save it as CSV.") from None
+
+
+def _tidied(row: Sequence[str]) -> Sequence[str | None]:
+    """Most rows of a large table are plain figures, which one look at the whole row shows."""
+    if all(row) and _FIGURES.fullmatch("".join(row)):
+        return row
+    return [tidy(cell) or None for cell in row]
 
 
 def _excel_rows(path: Path, options: FileOptions) -> list[list[str]]:
@@ -100,7 +110,10 @@ def _under_header(path: Path, cells: pd.DataFrame, options: FileOptions) -> pd.D
             + (f" in row {row}. Correct header_row." if options.header_row else ". Save it again.")
         )
     header, body = cells.loc[row], cells.loc[row + 1 :]
-    body = body[~(body == header).loc[:, header.notna()].all(axis=1)]  # files that were joined
+    repeats = body  # of the header, in files that were joined
+    for i, name in header.dropna().items():
+        repeats = repeats[repeats[i] == name]
+    body = body.drop(repeats.index)
     while len(body) and plain(body.iloc[-1].dropna().iloc[0]).rstrip(":") in _TOTALS:
         body = body.iloc[:-1]
     width = header.last_valid_index() + 1
@@ -112,8 +125,9 @@ def _under_header(path: Path, cells: pd.DataFrame, options: FileOptions) -> pd.D
             f"{path.name}, row {spilt.index[0]}: there are more cells than the {width} names in "
             f"row {row}. Put quotes round cells that hold the separator, or set header_row."
         )
-    body = body.mask(body.map(str.casefold, na_action="ignore").isin(_BLANKS))
-    body = body.loc[:, header.notna() | body.notna().any()].dropna(how="all")
+    is_blank = np.frompyfunc(lambda cell: not cell or cell.casefold() in _BLANKS, 1, 1)
+    blank = is_blank(body.to_numpy()).astype(bool)
+    body = body.mask(blank).loc[~blank.all(axis=1), header.notna() | ~blank.all(axis=0)]
     names = [header[i] if pd.notna(header[i]) else f"unnamed_{i + 1}" for i in body.columns]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{path.name} has two columns named '{twice[0]}'. Rename one.")

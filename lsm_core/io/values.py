@@ -49,7 +49,7 @@ def is_void(stored: np.ndarray, *declared: float | None) -> np.ndarray:
 
 def decimal_marks(text: pd.Series) -> set[str]:
     """The decimal marks with which every cell is a number: both for 1,234, none for words."""
-    cells = "\n".join(text.dropna().unique())
+    cells = "\n".join(text.dropna().tolist())
     return {
         mark
         for mark, number in _WRITTEN_WITH.items()

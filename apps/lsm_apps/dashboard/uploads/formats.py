@@ -217,7 +217,7 @@ def check_text_table(path: Path, encoding: str | None) -> None:
     content = _whole(path, MAX_TEXT_BYTES)
     at_most(MAX_ROWS, max(map(content.count, b"\r\n")) - 1, f"rows in {path.name}")
     at_most(MAX_TABLE_CELLS, max(map(content.count, b",;\t|")) // 2, f"cells in {path.name}")
-    _check_sheets([tables._text_rows(path, encoding)], path)
+    _check_sheets([tables.text_rows(path, encoding)], path)
 
 
 def check_workbook(path: Path) -> None:
