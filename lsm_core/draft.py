@@ -16,12 +16,19 @@ import tomli_w
 from lsm_core.errors import InputError
 from lsm_core.factor import Kind
 from lsm_core.factors.terrain import RECOMMENDED
-from lsm_core.io.columns import axis_columns, date_columns, is_calendar, is_id, label_column
+from lsm_core.io.columns import (
+    axis_columns,
+    date_columns,
+    is_calendar,
+    is_id,
+    label_column,
+    presence_columns,
+)
 from lsm_core.io.crs import WGS84, could_be_degrees, crs_name
 from lsm_core.io.naming import RESERVED, could_be_classes, group_by_name, likely_kind, words_of
 from lsm_core.io.rasters import RASTER_SUFFIXES, Tile, opened, read_tiles, zipped
 from lsm_core.io.tables import TABLE_SUFFIXES, read_table
-from lsm_core.io.values import answers, numbers
+from lsm_core.io.values import numbers
 from lsm_core.io.vectors import POINTS, POLYGONS, VECTOR_SUFFIXES, layers_of, read_features
 from lsm_core.settings.sources import FileOptions
 
@@ -166,7 +173,8 @@ def _map_study(files: list[_File], rain: list[Path]) -> Iterator[Line]:
     if dems := _take(files, [f for f in dems if f is dems[0] or _adjoins(f, dems[0])]):
         paths = [dem.path for dem in dems]
         dem = {"path": paths if len(dems) > 1 else paths[0], **dems[0].options}
-        yield "dem", dem if dems[0].options else dem["path"], "heights, by the file's name"
+        doubt = "; and the crs, which the file does not settle" * ("crs" in dem)
+        yield "dem", dem if dems[0].options else dem["path"], f"heights, by the file's name{doubt}"
     else:
         yield '# dem = "dem.tif"  # CHECK: no DEM was recognised; terrain factors need one'
     outlines = [f for f in files if f.dimension == POLYGONS and len(f.table) == 1]
@@ -218,10 +226,10 @@ def _landslides(file: _File, tiles: list[Tile]) -> Iterator[Line]:
         return
     if file.dimension is None:
         yield from _coordinates(file, tiles)
-        if label := label_column(file.table):
-            said = answers(file.table[label], file.path.name)
-            if said.nunique() == 2 and file.table[label].nunique() == 2:
-                yield "where", {label: True}, "the other rows seem not to be landslides"
+    if labels := presence_columns(file.table):
+        yield "where", {labels[0]: True}, "the other rows seem not to be landslides"
+    elif (label := label_column(file.table)) and file.table[label].nunique() == 2:
+        yield "# where", {label: True}, "add this if the other rows are not landslides"
     for name in date_columns(file.table)[:1]:
         yield "date", name, "the day on which each one happened"
 

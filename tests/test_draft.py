@@ -87,3 +87,16 @@ def test_real_folders_open_as_drafted(data, tmp_path, name, landslides):
 def test_hungary_borrows_the_one_sound_crs(data):
     document = tomllib.loads(draft_study(data / "hungary"))
     assert document["dem"]["crs"] == document["landslides"]["crs"] == "EPSG:23700"
+
+
+def test_only_a_column_that_names_a_label_filters_the_inventory(tmp_path):
+    write_raster(tmp_path / "dem.tif", HEIGHTS)
+    points = shapely.points(X[0, :12], NORTH - 15)
+    write_vectors(tmp_path / "landslides.shp", points, LS=[0] + [1] * 11, active=[0, 1] * 6)
+    assert len(load_inputs(drafted(tmp_path)).landslides) == 11
+
+
+def test_any_other_column_of_answers_is_only_offered_as_a_filter(tmp_path):
+    write_raster(tmp_path / "dem.tif", HEIGHTS)
+    write_vectors(tmp_path / "slides.shp", shapely.points(X[0, :12], NORTH - 15), old=[0, 1] * 6)
+    assert "\n# where = { old = true }" in draft_study(tmp_path)

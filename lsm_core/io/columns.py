@@ -16,7 +16,7 @@ _AXES = {
 _ID = r"\b(f|o|g|u|uu|object|unique|point)?id\b|^(unnamed \d+|no|nr|row|serial|序号|编号)$"
 _CALENDAR = r"(\w+ )?date|datetime|time(stamp)?|year|month|day|fecha( hora)?|mes|datum|日期"
 _WRITTEN_DATE = r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4}"
-_LABEL = r"slide|\b(ls|lsl\w*|label|target|class|presence|occurrence|si no)\b|滑坡"
+_LABEL = r"slide|\b(ls|lsl\w*|label|target|class|presence|occurrence|si no)\b|desliz|滑坡"
 
 
 def plain(name: object) -> str:
@@ -91,10 +91,19 @@ def date_columns(table: pd.DataFrame) -> list[str]:
 
 def label_column(table: pd.DataFrame) -> str | None:
     """The column that most likely says which rows are landslides."""
-    answers = {"0", "1"}
-    named = [name for name in table if re.search(_LABEL, plain(name)) and not is_id(name)]
-    two_valued = [
-        name for name in table if set(_spelt(table[name].drop_duplicates().dropna())) == answers
-    ]
-    numeric = [name for name in named if pd.api.types.is_numeric_dtype(table[name])]
-    return next(iter([n for n in named if n in two_valued] + numeric + two_valued[::-1]), None)
+    numeric = [name for name in table.select_dtypes("number") if _names_a_label(name)]
+    two_valued = [name for name in table if _has_both_answers(table[name])]
+    return next(iter(presence_columns(table) + numeric + two_valued[::-1]), None)
+
+
+def presence_columns(table: pd.DataFrame) -> list[str]:
+    """The columns that, by both name and values, tell landslides from other rows."""
+    return [name for name in table if _names_a_label(name) and _has_both_answers(table[name])]
+
+
+def _names_a_label(name: str) -> bool:
+    return bool(re.search(_LABEL, plain(name))) and not is_id(name)
+
+
+def _has_both_answers(cells: pd.Series) -> bool:
+    return set(_spelt(cells.drop_duplicates().dropna())) == {"0", "1"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,13 +16,13 @@ from lsm_core.cache import Layer
 from lsm_core.errors import InputError
 from lsm_core.grid import Grid
 from lsm_core.io.area import MAX_CELLS
-from lsm_core.io.columns import column
+from lsm_core.io.columns import column, plain, presence_columns, rows_where
 from lsm_core.io.crs import crs_name, place
 from lsm_core.io.files import content_key, remembered
 from lsm_core.io.rasters import RASTER_SUFFIXES, read_tiles
 from lsm_core.io.tables import TABLE_SUFFIXES
 from lsm_core.io.values import dates
-from lsm_core.io.vectors import POLYGONS, parts_of, projected, read_vectors, xy_names
+from lsm_core.io.vectors import POLYGONS, parts_of, projected, read_features, read_vectors, xy_names
 from lsm_core.settings.sources import Landslides
 
 MIN_LANDSLIDES = 10
@@ -79,6 +80,8 @@ def read_inventory(source: Landslides, grid: Grid) -> Inventory:
 def _read(source: Landslides, grid: Grid) -> dict[str, Any]:
     is_mask = source.path.suffix.lower() in RASTER_SUFFIXES
     found = _patches(source) if is_mask else read_vectors(source.path, source)
+    if not is_mask:
+        _require_only_landslides(found, source)
     rows = gpd.GeoDataFrame({"date": _dates(found, source)}, geometry=found.geometry)
     placed = rows[~(rows.geometry.isna() | rows.is_empty)]
     clusters = placed.geom_type == "MultiPoint"
@@ -99,6 +102,21 @@ def _read(source: Landslides, grid: Grid) -> dict[str, Any]:
             "outside the grid": len(distinct) - len(inside),
         },
     }
+
+
+def _require_only_landslides(rows: pd.DataFrame, source: Landslides) -> None:
+    """Files made for training often list non-landslides too, which must not pass for landslides."""
+    file = source.path.name
+    if source.path.suffix.lower() not in TABLE_SUFFIXES:
+        with suppress(InputError):  # text that the study does not use need not be readable
+            rows = rows_where(read_features(source.path, source, None), source, file)
+    for name in presence_columns(rows):
+        if plain(name) not in map(plain, source.where):
+            raise InputError(
+                f"by its column '{name}', {file} seems to list non-landslides too. Set "
+                f'where = {{ "{name}" = true }} to leave them out; or, if every row is a '
+                f'landslide, where = {{ "{name}" = [true, false] }}.'
+            )
 
 
 def _dates(found: gpd.GeoDataFrame, source: Landslides) -> pd.Series:

@@ -82,3 +82,15 @@ def test_an_inventory_that_cannot_serve(tmp_path, entry, message):
     TABLE.assign(lon=LON, lat=LAT, n=range(12)).to_csv(tmp_path / "a.csv", index=False)
     with pytest.raises(InputError, match=message):
         load(tmp_path, landslides={"path": "a.csv", **entry})
+
+
+@pytest.mark.parametrize("file", ["a.csv", "a.shp"])
+def test_non_landslides_never_pass_for_landslides(tmp_path, file):
+    labels = [0, 0] + [1] * 10
+    TABLE.assign(LS=labels).to_csv(tmp_path / "a.csv")
+    write_vectors(tmp_path / "a.shp", shapely.points(PLACES), LS=labels)
+    entry = {"path": file, "crs": GRID.crs}
+    with pytest.raises(InputError, match=r'non-landslides too. Set where = { "LS" = true }'):
+        load(tmp_path, landslides=entry)
+    for wanted, count in [(True, 10), ([True, False], 12)]:
+        assert len(load(tmp_path, landslides=entry | {"where": {"ls": wanted}}).landslides) == count
