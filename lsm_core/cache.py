@@ -26,7 +26,7 @@ from filelock import FileLock
 from numpy.typing import DTypeLike
 from platformdirs import user_cache_path
 
-from lsm_core.grid import Grid, Window
+from lsm_core.grid import BLOCK_CELLS, Grid, Window
 from lsm_core.work import for_each
 
 _private_folders: dict[str, Path] = {}
@@ -144,7 +144,11 @@ def cached_whole(key: object, compute: Callable[[], np.ndarray]) -> Layer:
 
 
 def cached_blocks(
-    key: object, grid: Grid, compute: Callable[[Window], np.ndarray], dtype: DTypeLike = np.float32
+    key: object,
+    grid: Grid,
+    compute: Callable[[Window], np.ndarray],
+    dtype: DTypeLike = np.float32,
+    cells: int = BLOCK_CELLS,
 ) -> Layer:
     """A layer computed block by block. ``compute`` must pickle, since a cluster may run it."""
 
@@ -164,7 +168,7 @@ def cached_blocks(
                 chunk.seek(start + window[0].start * row_bytes)
                 chunk.write(np.ascontiguousarray(values, dtype).data)
 
-        for_each(compute, grid.blocks(), keep=store, portable=True)
+        for_each(compute, grid.blocks(cells=cells), keep=store, portable=True)
 
     return Layer(cached_file(key, ".npy", write))
 

@@ -19,7 +19,7 @@ from lsm_core.factors.ndvi import ndvi_layer
 from lsm_core.factors.proximity import density_of, distance_to
 from lsm_core.factors.summary import Summary, summarise
 from lsm_core.grid import Grid
-from lsm_core.io.files import content_key, remembered
+from lsm_core.io.files import content_key, file_names, remembered
 from lsm_core.io.naming import (
     MAX_CLASSES,
     could_be_classes,
@@ -100,10 +100,6 @@ def require_usable(summary: Summary, kind: Kind, file: str) -> None:
         )
     if kind == "circular":
         require_degrees(summary.low, summary.high, file)
-
-
-def file_names(paths: tuple[Path, ...]) -> str:
-    return paths[0].name + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
 
 
 def raster_origin(tiles: Tiles) -> dict[str, str]:

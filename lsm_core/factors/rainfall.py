@@ -19,7 +19,7 @@ from lsm_core.cache import Layer, cached_blocks, cached_file
 from lsm_core.errors import InputError
 from lsm_core.factor import Factor
 from lsm_core.grid import Grid, Window
-from lsm_core.io.files import content_key
+from lsm_core.io.files import content_key, file_names
 from lsm_core.settings.sources import Rainfall
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ def mean_annual_total(daily: xr.DataArray) -> xr.DataArray:
 
 
 def _write_totals(entry: Rainfall, grid: Grid, file: IO[bytes]) -> None:
-    from lsm_core.io.rainfall import file_names, read_daily
+    from lsm_core.io.rainfall import read_daily
 
     daily = read_daily(entry, grid)
     if entry.days:
@@ -156,8 +156,8 @@ def _write_totals(entry: Rainfall, grid: Grid, file: IO[bytes]) -> None:
     if not totals.size:
         whole = daily.dropna("time", how="all").indexes["time"]
         raise InputError(
-            f"{file_names(entry)} has {len(whole):,} whole days, from {whole[0]:%Y-%m-%d} to "
-            f"{whole[-1]:%Y-%m-%d}, but this factor needs {need}."
+            f"{file_names(entry.rainfall)} has {len(whole):,} whole days, from "
+            f"{whole[0]:%Y-%m-%d} to {whole[-1]:%Y-%m-%d}, but this factor needs {need}."
         )
     np.savez(
         file,

@@ -49,6 +49,10 @@ def with_sidecars(path: Path) -> list[Path]:
     return [path, *dict.fromkeys(each for each in others if each.is_file())]
 
 
+def file_names(paths: tuple[Path, ...]) -> str:
+    return paths[0].name + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+
+
 def checksums(paths: list[Path]) -> dict[Path, str]:
     """The SHA-256 of these files and of their sidecars."""
     return {each: _checksum(each) for path in paths for each in with_sidecars(path)}

@@ -16,6 +16,7 @@ from pyproj.exceptions import CRSError
 
 from lsm_core.errors import InputError, unknown
 from lsm_core.grid import Grid
+from lsm_core.io.files import file_names
 from lsm_core.settings.sources import Rainfall
 
 HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
@@ -47,16 +48,19 @@ def read_daily(entry: Rainfall, grid: Grid) -> xr.DataArray:
     try:
         days = _TO_DAYS[entry.product](steps)
     except InputError as error:
-        raise InputError(f'{file_names(entry)} is not "{entry.product}" data: {error}') from None
+        raise InputError(
+            f'{file_names(entry.rainfall)} is not "{entry.product}" data: {error}'
+        ) from None
     if days.isnull().all():
         raise InputError(
-            f"{file_names(entry)} has no whole day of rainfall over the study area. Check that "
-            "it has values there, and download one day more than you need."
+            f"{file_names(entry.rainfall)} has no whole day of rainfall over the study area. "
+            "Check that it has values there, and download one day more than you need."
         )
     if days.max() > WETTEST_DAY_MM:
         raise InputError(
-            f"{file_names(entry)} gives {float(days.max()):,.0f} mm in one day, more than has ever "
-            "fallen. Use the file in its original units, or set nodata if that value marks gaps."
+            f"{file_names(entry.rainfall)} gives {float(days.max()):,.0f} mm in one day, more "
+            "than has ever fallen. Use the file in its original units, or set nodata if that "
+            "value marks gaps."
         )
     dates = days.indexes["time"]
     return days.reindex(time=pd.date_range(dates[0], dates[-1])).assign_attrs(steps.attrs)
@@ -78,19 +82,14 @@ def read_steps(entry: Rainfall, grid: Grid) -> xr.DataArray:
     return steps if steps.indexes["time"].is_unique else _without_repeats(steps, entry)
 
 
-def file_names(entry: Rainfall) -> str:
-    first, *others = entry.rainfall
-    return f"{first.name} (with {len(others)} more)" if others else first.name
-
-
 def _without_repeats(steps: xr.DataArray, entry: Rainfall) -> xr.DataArray:
     """Overlapping downloads count once, if they agree."""
     by_stamp = pd.DataFrame(steps.values.reshape(len(steps), -1)).groupby(steps["time"].values)
     spread = (by_stamp.max() - by_stamp.min()).max(axis=1)
     if spread.max() > 0.05:
         raise InputError(
-            f"{file_names(entry)} gives different rainfall for the same time, {spread.idxmax()}. "
-            "List only one file for each period."
+            f"{file_names(entry.rainfall)} gives different rainfall for the same time, "
+            f"{spread.idxmax()}. List only one file for each period."
         )
     once = steps.drop_duplicates("time")
     return once.copy(data=by_stamp.first().to_numpy().reshape(once.shape))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -17,7 +17,7 @@ from rasterio.vrt import WarpedVRT
 
 from lsm_core.cache import Layer, cached_blocks
 from lsm_core.factor import FLAT, Kind
-from lsm_core.grid import BLOCK_CELLS, WHOLE, Grid, Window
+from lsm_core.grid import Grid, Window
 from lsm_core.io.crs import no_overlap, transformer
 from lsm_core.io.rasters import Tile, Tiles, apply
 
@@ -46,16 +46,10 @@ def resampled(tiles: Tiles, kind: Kind, grid: Grid, window: Window) -> np.ndarra
     )
 
 
-class _InTallBlocks(Grid):
-    """Files are often packed in tiles of 512 rows, which lower blocks would unpack many times."""
-
-    def blocks(self, window: Window = WHOLE, cells: int = BLOCK_CELLS) -> list[Window]:
-        return super().blocks(window, 512 * self.shape[1])
-
-
 def cached_raster(key: object, grid: Grid, compute: Callable[[Window], np.ndarray]) -> Layer:
     """A layer whose blocks are read from rasters."""
-    return cached_blocks((key, grid), _InTallBlocks(*astuple(grid)), compute)
+    # Files are often packed in tiles of 512 rows, which lower blocks would unpack many times.
+    return cached_blocks((key, grid), grid, compute, cells=512 * grid.shape[1])
 
 
 def part_of(grid: Grid, window: Window) -> Grid:
