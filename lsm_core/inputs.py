@@ -30,10 +30,10 @@ from lsm_core.grid import Grid
 from lsm_core.input_check import InputCheck, factor_row
 from lsm_core.io.area import cells_inside, heights, outline, study_grid
 from lsm_core.io.crs import crs_name, place
-from lsm_core.io.files import checksums, remembered
+from lsm_core.io.files import checksums, content_key, remembered
 from lsm_core.io.landslides import MIN_LANDSLIDES, Inventory, read_inventory
 from lsm_core.io.rasters import Tiles, read_tiles
-from lsm_core.io.vectors import Vectors
+from lsm_core.io.vectors import Vectors, read_vectors
 from lsm_core.settings import Settings
 from lsm_core.settings.sources import Dem, FactorEntry, Landslides, Ndvi, Raster, Terrain
 from lsm_core.work import for_each
@@ -112,6 +112,10 @@ def load_inputs(settings: Settings) -> Inputs:
 def _site(settings: Settings, faults: Faults) -> tuple[Site, Derived]:
     """The grid and its mapped cells, with the DEM or the raster that stands in for it."""
     name, boundary = _grid_setter(settings), None
+    if area := settings.boundary:
+        with faults.of("boundary"):  # laying out the grid reads it too, and would blame the DEM
+            remembered(("readable", content_key(area)), lambda: len(read_vectors(area.path, area)))
+        faults.raise_any()
     with faults.of(name):
         entry = settings.dem or settings.factors[name]
         if isinstance(entry, Dem):
@@ -238,7 +242,8 @@ def _check(
     assert base.summary
     grid, cells = site.grid, base.summary.cells
     landslides = inventories["landslides"].landslides
-    rows = [_row(each, cells) for each in [*([base] if site.elevation else []), *derived.values()]]
+    listed = [*([base] if site.elevation else []), *derived.values()]
+    rows = [_row(each, _coverage(each, site, cells, landslides)) for each in listed]
     unmapped = f"outside the boundary or without data in {base.origin['file']}"
     left_out, notes = [("cells", grid.size - cells, unmapped)], list(base.notes)
     for what, inventory in inventories.items():
@@ -248,7 +253,7 @@ def _check(
         if lost > RIM * (total := lost + len(inventory.landslides)):
             notes.append(f"{lost:,} of the {total:,} landslides in {inventory.file} are left out.")
     for name, each in derived.items():
-        gap = cells - each.summary.cells if each.summary else 0
+        gap = cells * (1 - _coverage(each, site, cells, landslides))
         lost = int(_gaps_at(each.values, landslides).sum())
         left_out.append(("landslides", lost, f"with no value of {name}, while it is on"))
         notes += each.notes
@@ -269,12 +274,27 @@ def _check(
     return InputCheck.of(overview, rows, left_out, notes)
 
 
-def _row(derived: Derived, cells: int) -> dict[str, object]:
+def _coverage(derived: Derived, site: Site, cells: int, landslides: GeoDataFrame) -> float:
+    """The share of the mapped area that has a value.
+
+    For a dated factor it is of every n-th cell, on the landslides' commonest date with a total.
+    """
+    if derived.summary:
+        return derived.summary.cells / cells
+    series, window = derived.values, site.grid.view()
+    assert not isinstance(series, Layer)
+    date = landslides["date"][~_gaps_at(series, landslides)].mode()[0]
+    totals = series.on(date, window)[site.mapped[window]]
+    return float(np.isfinite(totals).mean()) if totals.size else 1
+
+
+def _row(derived: Derived, share: float) -> dict[str, object]:
     factor, values, summary = derived.factor, derived.values, derived.summary
     if summary:
-        return factor_row(factor, summary.low, summary.high, summary.cells / cells) | derived.origin
+        return factor_row(factor, summary.low, summary.high, share) | derived.origin
     assert not isinstance(values, Layer)
-    return {"layer": factor.name, "kind": "dated", "range": _period(values.dates), **derived.origin}
+    dated = {"kind": "dated", "range": _period(values.dates), "coverage_percent": 100 * share}
+    return {"layer": factor.name, **dated, **derived.origin}
 
 
 def _inventory_row(what: str, inventory: Inventory) -> dict[str, object]:

@@ -206,3 +206,28 @@ def test_hungary_needs_its_crs(data, tmp_path):
     dem, scarps = ({"path": path, "crs": "EPSG:23700"} for path in (dem, scarps))
     inputs = load(tmp_path, dem=dem, landslides=scarps, factors=factors)
     assert inputs.grid.shape == (475, 1064) and inputs.check.notes == []
+
+
+def test_a_fault_in_the_boundary_is_not_blamed_on_the_dem(tmp_path):
+    three_factors(tmp_path)
+    (tmp_path / "rocks.prj").unlink()
+    with pytest.raises(InputError, match=r"^boundary: rocks.shp does not say"):
+        load(tmp_path, boundary="rocks.shp")
+
+
+def test_a_dated_factor_has_a_coverage(tmp_path):
+    from pyproj import Transformer
+
+    edge = Transformer.from_crs(GRID.crs, 4326, always_xy=True).transform(WEST + 900, NORTH)[0]
+    axes = {"time": pd.date_range("2020-01-01", periods=9), "lat": [45.9, 46, 46.1, 46.2]}
+    axes["lon"] = edge - np.array([0.25, 0.15, 0.05])  # the last cell ends 60% of the way across
+    rain = xr.DataArray(np.ones((9, 4, 3)), axes, name="precip", attrs={"units": "mm/day"})
+    rain.to_netcdf(tmp_path / "a.nc")
+    pd.DataFrame(PLACES, columns=["x", "y"]).assign(day="2020-01-05").to_csv(tmp_path / "a.csv")
+    check = load(
+        tmp_path,
+        factors={"storm": {"rainfall": "a.nc", "product": "daily", "days": 3}},
+        landslides={"path": "a.csv", "crs": GRID.crs, "date": "day"},
+    ).check
+    assert check.layers.set_index("layer").coverage_percent["storm"] == pytest.approx(60)
+    assert "40.0% of the area (0.72 km²) and 4 of the 12" in check.notes[0]
