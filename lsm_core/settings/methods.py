@@ -56,8 +56,8 @@ class Screening(Table):
     """Applied in turn, inside each fold."""
     max_correlation: Annotated[float, Field(gt=0, le=1)] = 0.7
     max_vif: Annotated[float, Field(gt=1)] = 10
-    min_gain_ratio: NonNegativeFloat = 0
-    min_q: NonNegativeFloat = 0.05
+    min_gain_ratio: Annotated[float, Field(ge=0, lt=1)] = 0
+    min_q: Annotated[float, Field(ge=0, lt=1)] = 0.05
 
 
 class Validation(Table):
@@ -76,6 +76,11 @@ class Validation(Table):
     def _one_independent_set(self) -> Self:
         if self.independent and self.test_from:
             raise ValueError("give either independent or test_from, not both")
+        if self.independent and self.independent.surveyed:
+            raise ValueError(
+                "an independent inventory is scored over the whole mapped area. Remove its "
+                "surveyed, and set boundary to the ground that it covers"
+            )
         return self
 
 

@@ -96,16 +96,17 @@ class Settings(Table):
 def read_settings(path: str | Path) -> Settings:
     """Read a study file, and report all of its faults together."""
     path = Path(path)
+    not_one = "" if path.suffix == ".toml" else " If it is data, draft a study with `lsm init`."
     try:
         document = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read the study file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.{not_one}") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path.name} is not valid TOML: {error}. Put text in straight quotes, write paths "
-            "with / between folders, and write dates as 2016-07-18."
+            f"with / between folders, and write dates as 2016-07-18.{not_one}"
         ) from None
     return _validated({"name": path.absolute().parent.name} | document, path.parent)
 
@@ -159,6 +160,8 @@ def _in_plain_words(error: ErrorDetails) -> str:
     if keys[:1] == ["factors"]:
         del keys[2:3]  # pydantic names the type of the entry here
     where = ".".join(keys[:-1]) or "the study file"
+    if keys[1:] and keys[-1] in Settings.model_fields and error["type"] == "extra_forbidden":
+        return f"{where}: '{keys[-1]}' is a top-level key. Move it above the first [table]."
     if error["type"] == "extra_forbidden":
         return f"{where}: {unknown('key', keys[-1], table.model_fields)}"
     if error["type"] == "missing":

@@ -80,3 +80,22 @@ def test_a_missing_or_undecodable_file(tmp_path):
         read_settings(tmp_path / "none.toml")
     with pytest.raises(InputError, match="Save it as UTF-8"):
         read(tmp_path, STUDY, "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("last_lines", "message"),
+    [
+        ('models = ["gam"]', "zones: 'models' is a top-level key. Move it above"),
+        ("[screening]\nmin_q = 5", "min_q: should be less than 1"),
+        ('[validation.independent]\npath = "a.csv"\nsurveyed = "a.shp"', "Remove its surveyed"),
+    ],
+)
+def test_a_setting_that_cannot_take_effect(tmp_path, last_lines, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, STUDY + last_lines)
+
+
+def test_data_given_as_the_study_file(tmp_path):
+    (tmp_path / "slides.csv").write_text("x,y")
+    with pytest.raises(InputError, match="lsm init"):
+        read_settings(tmp_path / "slides.csv")
