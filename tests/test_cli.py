@@ -89,3 +89,13 @@ def test_a_fault_exits_with_2_and_a_few_lines(tmp_path, capsys, document, option
 def test_help_loads_no_science():
     code = "import sys, lsm_apps.cli as c; c.main(['--help']); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_the_users_own_study_comes_before_an_example(tmp_path, monkeypatch, capsys):
+    (tmp_path / "vaud").mkdir()
+    write_study(tmp_path / "vaud", name="My own")
+    monkeypatch.chdir(tmp_path)
+    assert lsm("check", "vaud") == 0
+    monkeypatch.chdir("vaud")
+    assert lsm("check") == 0
+    assert capsys.readouterr().out.count("My own\n12 landslides") == 2

@@ -14,8 +14,8 @@ from lsm_core.work import on_cluster, reporting_to
 
 app = App(
     name="lsm",
-    help="Landslide susceptibility mapping. STUDY is a study file, or an example's name: "
-    "simulated, balakot or vaud.",
+    help="Landslide susceptibility mapping. STUDY is a study file, its folder, or an example's "
+    "name: simulated, balakot or vaud. Left out, it is this folder's study.toml, else simulated.",
     version=lambda: version("lsm-core"),
     default_parameter=Parameter(negative=()),
     result_action="return_value",
@@ -24,7 +24,7 @@ app = App(
 
 @app.command(sort_key=1)
 def serve(
-    study: str = "simulated",
+    study: str | None = None,
     /,
     *,
     port: int = 5006,
@@ -52,7 +52,7 @@ def serve(
 
 @app.command(sort_key=2)
 def run(
-    study: str = "simulated",
+    study: str | None = None,
     /,
     *,
     out: Path,
@@ -93,7 +93,7 @@ def run(
 
 
 @app.command(sort_key=3)
-def factors(study: str = "simulated", /, *, out: Path, scheduler: str | None = None) -> None:
+def factors(study: str | None = None, /, *, out: Path, scheduler: str | None = None) -> None:
     """Write each factor as a GeoTIFF.
 
     Parameters
@@ -113,7 +113,7 @@ def factors(study: str = "simulated", /, *, out: Path, scheduler: str | None = N
 
 
 @app.command(sort_key=4)
-def check(study: str = "simulated", /) -> None:
+def check(study: str | None = None, /) -> None:
     """Read a study's files, and show what they hold and what is left out."""
     _opened(study)
 
@@ -144,7 +144,8 @@ def init(folder: Path = Path(), /) -> None:
         raise lsm.InputError(f"{study} exists already. Rename it to get a new draft.")
     text = lsm.draft_study(folder)
     study.write_text(text, "utf-8")
-    print(f"{text}\nWritten: {study}\nLook over each line marked CHECK, then run `lsm check`.")
+    print(f"{text}\nWritten: {study}")
+    print(f'Look over each line marked CHECK, then run: lsm check "{study}"')
 
 
 @app.command(sort_key=7)
@@ -157,7 +158,8 @@ def notebooks(folder: Path, /) -> None:
     print("Open them with `jupyter lab`.")
 
 
-def _opened(study: str) -> "lsm.Study":
+def _opened(study: str | None) -> "lsm.Study":
+    study = study or ("study.toml" if Path("study.toml").is_file() else "simulated")
     with _progress():
         opened = lsm.open_study(study)
     print(f"{opened.settings.name}\n{opened.check}", flush=True)
