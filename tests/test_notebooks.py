@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -50,6 +51,15 @@ def run(lesson, folder, county, study=None, kernel=None):
             assert "application/vnd.holoviews_exec.v0+json" in cell.outputs[-1].data, cell.source
     assert {path.name for path in folder.iterdir()} <= {"results"}
     return "".join(output.get("text", "") for cell in notebook.cells for output in cell.outputs)
+
+
+@pytest.fixture(scope="module")
+def county(county, tmp_path_factory):
+    """The small county, with three folds in place of five."""
+    file = tmp_path_factory.mktemp("course") / "county" / county.name
+    shutil.copytree(county.parent, file.parent)
+    file.write_text(file.read_text("utf-8") + "[validation]\nfolds = 3\n", "utf-8")
+    return file
 
 
 @pytest.fixture(scope="module")
@@ -150,8 +160,13 @@ def test_the_first_lesson_draws_in_jupyterlab_without_a_network(lab, page):
     page.goto(lab.format(OFFLINE[0]))
     page.get_by_text("Python 3 (ipykernel) | Idle").wait_for()
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    page.locator(".lsm-status", has_text="Up to date").wait_for()
-    for call in ("plots.study_area(", "plots.zone_map(", "plots.zone_bars(", "dashboard(study)"):
+    for call in ("plots.study_area(", "plots.zone_map(", "plots.zone_bars("):
         page.locator(".jp-CodeCell", has_text=call).locator("canvas:visible").first.wait_for()
+    dashboard = page.frame_locator(".jp-OutputArea iframe")
+    dashboard.locator(".lsm-status", has_text="Up to date").wait_for()
+    dashboard.locator("canvas:visible").first.wait_for()
+    dashboard.locator("label", has_text="Slope").first.click()
+    dashboard.get_by_text("Slope off").first.wait_for()
     assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
-    assert page.outside == []
+    # HoloViews links to Panel's style sheets even when inlined. The plots above drew without them.
+    assert [url for url in page.outside if not re.search(r"/panel/.*\.css", url)] == []
