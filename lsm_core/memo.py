@@ -1,5 +1,6 @@
 """Results kept in memory, so that equal settings are computed once."""
 
+import copy
 import functools
 import threading
 from collections.abc import Callable, Hashable
@@ -40,6 +41,10 @@ class Memo:
                     self._values[key] = value, size
             return value
 
+    def copy_of(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """As ``get``, for what reaches users: their edits must not alter later results."""
+        return copy.deepcopy(self.get(key, compute))
+
     def peek(self, key: Hashable) -> Any:
         """The value if it is at hand, else None."""
         with self._lock:
@@ -57,12 +62,12 @@ class cached_property(functools.cached_property[Value]):
 def remembered(
     method: Callable[Concatenate[Any, Arguments], Value],
 ) -> Callable[Concatenate[Any, Arguments], Value]:
-    """Keep a method's results in ``self.memo``, under ``self.key`` and the arguments."""
+    """Keep a method's small results in ``self.memo``, under ``self.key`` and the arguments."""
 
     @functools.wraps(method)
     def recall(self: Any, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
         key = self.key, method.__qualname__, repr((args, kwargs))
-        return self.memo.get(key, lambda: method(self, *args, **kwargs))
+        return self.memo.copy_of(key, lambda: method(self, *args, **kwargs))
 
     return recall
 

@@ -6,6 +6,7 @@ draws.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,7 @@ def _with_dates(
     y, date = rows.landslide[index], rows.date[index]
     series = [rows.series[name] for name in names if name in rows.series]
     if series and y.any():
-        lent = date[y] if dates == "borrowed" else series[0].dates.to_numpy()
+        lent = date[y] if dates == "borrowed" else reduce(np.intersect1d, (s.dates for s in series))
         rng = np.random.default_rng([*seed, 1])
         date[~y] = rng.permutation(np.resize(rng.permutation(lent), (~y).sum()))
     X = rows.table(index, names, date)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
-from lsm_core.sampling import within_three_sigma
+from lsm_core.sampling import free_candidates, within_three_sigma
 from lsm_core.study.setup import Part
 
 
@@ -19,6 +19,11 @@ def test_ratio_and_buffer(study):
     assert (
         150 - 22 < cdist(landslides, others).min() < 200
     )  # a point is within 22 m of its cell's centre
+
+
+def test_landslides_on_the_other_side_cast_no_buffer(study):
+    rows = study.changed(sampling={"buffer": 150}).rows
+    assert len(free_candidates(rows, ~rows.landslide)) == rows.candidate.sum()
 
 
 def test_non_landslides_lie_on_the_lattice(study):
@@ -63,4 +68,5 @@ def test_dates_are_borrowed_from_the_same_side(study):
     ):
         dates = np.full(len(sample.y), first)
         expected = rows.series["rainfall"].at(*rows.xy[sample.index].T, dates)
+        assert 0 < sample.y.sum() < len(sample.y)
         assert sample.X.rainfall.to_numpy() == pytest.approx(expected)

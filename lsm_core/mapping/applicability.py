@@ -8,6 +8,8 @@ from lsm_core.factor import Factor
 from lsm_core.models.additive import indicators
 from lsm_core.models.base import Columns, Model
 
+_SAME = 0.01  # where classes alone describe places, the whisker is 0 but for rounding
+
 
 class Dissimilarity:
     """DI = the distance to the nearest training row / the mean distance between training rows.
@@ -29,7 +31,7 @@ class Dissimilarity:
         self.training = points = self._points(training)
         own = [_nearest(points[fold == k], points[fold != k]) for k in np.unique(fold)]
         low, high, top = np.quantile(np.concatenate(own), [0.25, 0.75, 1])
-        self.threshold = float(min(high + 1.5 * (high - low), top))
+        self.threshold = float(max(min(high + 1.5 * (high - low), top), _SAME))
 
     def __call__(self, columns: Columns) -> np.ndarray:
         return _nearest(self._points(columns), self.training)

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import roc_curve
 
 from lsm_core.binning import classify
@@ -71,7 +72,7 @@ class Bivariate(Additive):
             return np.ones(len(columns))
         if isinstance(self.weights, Judgements):
             return self.weights.of(list(self.feature_names_in_)).weights.to_numpy()
-        if isinstance(self.weights, Model):
+        if isinstance(self.weights, Model | FrozenEstimator):
             return clone(self.weights).fit(self._table(columns), y, reference).importances_.values
         total: Literal["sum", "mean"] = "sum" if self.weights == "entropy" else "mean"
         return np.array([formulas.entropy(counts, total)["weight"] for counts in self.counts_])

@@ -28,6 +28,19 @@ def target_encoding(
     return Steps(classes, (landslides + smoothing / 2) / (rows + smoothing))
 
 
+def _fit_balanced(estimator: Any, X: np.ndarray, y: np.ndarray, seed: int) -> None:
+    """Make the labels weigh the same: by weights or, where it takes none, by repeating rows."""
+    weight, labels = balancing_weights(y), y.astype(int)
+    if (weight == 1).all():
+        estimator.fit(X, labels)
+    elif has_fit_parameter(estimator, "sample_weight"):
+        estimator.fit(X, labels, sample_weight=weight)
+    else:
+        few, many = sorted((np.flatnonzero(y), np.flatnonzero(~y)), key=len)
+        rows = np.r_[np.resize(np.random.default_rng(seed).permutation(few), len(many)), many]
+        estimator.fit(X[rows], labels[rows])
+
+
 @dataclass(eq=False, repr=False)
 class Learner(Probabilistic, Model):
     """Prepares the factors, then hands them to ``estimator``, one column for each.
@@ -49,10 +62,7 @@ class Learner(Probabilistic, Model):
         rising = ["1" if factor.rising else "0" for factor in self.factors_]
         if self.monotone and "1" in rising:
             self.estimator_.set_params(monotone_constraints=f"({','.join(rising)})")
-        weight = balancing_weights(y)
-        weighted = (weight != 1).any() and has_fit_parameter(self.estimator_, "sample_weight")
-        options = {"sample_weight": weight} if weighted else {}
-        self.estimator_.fit(self.encode(columns).T, y.astype(int), **options)
+        _fit_balanced(self.estimator_, self.encode(columns).T, y, self.seed)
         self.score_encoded = compile_model(self.estimator_)
         own = getattr(self.estimator_, "feature_importances_", None)
         if own is not None and len(own) == len(columns):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GridSearchCV, ParameterSampler, StratifiedGroupKFold
 
+from lsm_core.errors import InputError
 from lsm_core.models.base import Model
 
 
@@ -56,7 +57,12 @@ def tune(
     tries = min(tries, int(np.prod([len(values) for values in space.values()])))
     drawn = ParameterSampler(space, tries, random_state=model.seed)
     candidates = [{}, *({key: [value] for key, value in each.items()} for each in drawn)]
-    folds = StratifiedGroupKFold(min(3, len(np.unique(blocks[y]))))
+    if (held := len(np.unique(blocks[y]))) < 2:
+        raise InputError(
+            "tuning needs training landslides in two blocks or more. Use more folds or a smaller "
+            "block_size, or remove tune."
+        )
+    folds = StratifiedGroupKFold(min(3, held))
     search = GridSearchCV(model, candidates, scoring="roc_auc", cv=folds, error_score="raise")
     best = search.fit(X, y.astype(int), groups=blocks).best_estimator_
     tried = [

@@ -12,9 +12,12 @@ from scipy.spatial import KDTree
 from lsm_core.binning import Classes
 from lsm_core.errors import InputError
 from lsm_core.factor import in_words
+from lsm_core.grid import WHOLE
 from lsm_core.models.ahp import Judgements
 from lsm_core.models.learner import target_encoding
+from lsm_core.models.logistic import Logistic
 from lsm_core.models.permutation import auc
+from lsm_core.sampling import free_candidates, landslide_units
 from lsm_core.study.model_result import ModelResult
 from lsm_core.study.setup import Setup
 
@@ -24,6 +27,8 @@ FLAT_DEGREES = 5
 FLATTERY = 0.03
 SMALL_COVER = 0.5
 LANDSLIDES_PER_FACTOR = 10
+GAPS = 0.02
+LARGE_VIF = 10
 
 
 @dataclass(frozen=True)
@@ -46,13 +51,15 @@ class Audit(tuple[Finding, ...]):
 def audit(models: Sequence[ModelResult], scores: bool = True) -> Audit:
     """Check the data behind some models and, with ``scores``, their validation too."""
     studies = {id(model.study): model.study for model in models}.values()
+    checks = _timing, _separation, _location, _coverage, _few_landslides, _scars, _gaps, _ratio
     findings = [
         Finding(check.__name__.lstrip("_"), message)
         for study in studies
-        for check in (_timing, _separation, _location, _coverage, _few_landslides, _scars, _gaps)
+        for check in checks
         for message in check(study)
     ]
     findings += [Finding("ahp", message) for model in models for message in _judgements(model)]
+    findings += [Finding("collinear", text) for model in models for text in _collinear(model)]
     if scores and "spatial" in models[0].validations:
         findings += [Finding("random_gap", message) for message in _random_gap(models)]
         findings += [Finding("flat_land", message) for message in _flat_land(models[0])]
@@ -114,8 +121,8 @@ def _coverage(study: Setup) -> Iterator[str]:
     outline = shapely.multipoints(landslides).convex_hull.buffer(spacing / 2)
     if (cover := np.mean(near & shapely.contains_xy(outline, *area.T))) < SMALL_COVER:
         yield (
-            f"The landslides cover about {cover:.0%} of the area. If the rest was never searched, "
-            "the model takes it to be safe. Give the searched area as `surveyed`."
+            f"The landslides lie within about {cover:.0%} of the area. If the rest was never "
+            "searched, the model takes it to be safe. Give the searched area as `surveyed`."
         )
 
 
@@ -143,13 +150,48 @@ def _scars(study: Setup) -> Iterator[str]:
 def _gaps(study: Setup) -> Iterator[str]:
     rows, missing = study.rows, ~study.rows.complete(study.names)
     area, landslides = missing[rows.area].mean(), missing[rows.landslide]
-    if max(area, landslides.mean()) >= 0.02:
+    if max(area, landslides.mean()) >= GAPS:
         shares = pd.Series({name: 1 - rows.complete([name]).mean() for name in study.names})
         yield (
             f"Gaps in the factors, most of all in {in_words(shares.idxmax())}, leave out "
             f"{area:.0%} of the {'area' if study.has_maps else 'non-landslide rows'} and "
             f"{landslides.sum():,} landslides. Switching a factor off brings its gaps back in."
         )
+    if study.settings.unit.polygons:
+        surveyed_km2 = np.count_nonzero(study.inputs.surveyed[WHOLE]) * study.grid.cell_km2
+        area = 1 - rows.area.sum() * (rows.row_km2 or 0) / surveyed_km2
+        outside = len(study.landslides) - rows.landslide.sum()
+        if max(area, outside / len(study.landslides)) >= GAPS:
+            yield (
+                f"The units' polygons leave out {area:.0%} of the area and {outside:,} landslides, "
+                "which are neither learnt from nor mapped."
+            )
+
+
+def _ratio(study: Setup) -> Iterator[str]:
+    rows, asked = study.rows, study.settings.sampling.ratio
+    if not asked:
+        return
+    complete = rows.complete(study.names)
+    landslides, free = len(landslide_units(rows, complete)), len(free_candidates(rows, complete))
+    if free < round(asked * landslides):
+        yield (
+            f"The ratio of {asked:g} non-landslides per landslide is not reached: {free:,} are "
+            f"left to draw for {landslides:,} landslides, a ratio of {free / landslides:.2f}. "
+            "The two labels still weigh the same."
+        )
+
+
+def _collinear(model: ModelResult) -> Iterator[str]:
+    """Without a penalty, near copies get large coefficients that cancel until one is shuffled."""
+    if isinstance(regression := model.candidate.model, Logistic) and not regression.rating:
+        vif = model.study.screen("vif", names=model.final.names).table.vif
+        if names := [in_words(name) for name in vif.index[vif >= LARGE_VIF]]:
+            yield (
+                f"Other factors nearly repeat {', '.join(names)} (VIF up to {vif.max():,.0f}). "
+                "Logistic regression can give such factors large coefficients that cancel, and "
+                'so false importance. Switch one off, or set method = "vif" under [screening].'
+            )
 
 
 def _judgements(model: ModelResult) -> Iterator[str]:

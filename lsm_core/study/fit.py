@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from functools import partial
 
+import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
 from lsm_core.errors import InputError
 from lsm_core.grid import WHOLE, Window
@@ -13,8 +15,9 @@ from lsm_core.mapping.zones import percentile_limits, tally, to_zones, zone_limi
 from lsm_core.memo import cached_property, remembered
 from lsm_core.models.base import Model
 from lsm_core.models.permutation import permutation_losses, share_below
+from lsm_core.models.tuning import SEARCH_SPACES, tune
 from lsm_core.sampling import Sample, whole_sample
-from lsm_core.study.setup import Part, Setup
+from lsm_core.study.setup import EVERYTHING, Part, Setup
 from lsm_core.units.cells import Conditions, score_complete
 from lsm_core.units.rows import Rows
 from lsm_core.validation.skill import HeldOut, Skill, measure
@@ -27,6 +30,8 @@ class Candidate:
     name: str
     model: Model
     digest: str
+    kind: str = ""
+    """Its name in the catalogue, which says how to tune it. A user's own model has none."""
 
 
 class Fit:
@@ -35,7 +40,8 @@ class Fit:
     def __init__(self, study: Setup, candidate: Candidate, part: Part) -> None:
         self.study, self.candidate, self.part, self.memo = study, candidate, part, study.memo
         settings = study.settings
-        tuning = settings.validation.tune and (settings.validation.tune, study.folds_key)
+        self._tries = settings.validation.tune * (candidate.kind in SEARCH_SPACES)
+        tuning = self._tries and (self._tries, study.folds_key)
         chosen_by = repr((study.names, settings.screening, tuning))
         self.key = study.key_of(part), chosen_by, candidate.digest
 
@@ -53,15 +59,17 @@ class Fit:
 
     def _fitted(self) -> Model:
         study, name, sample = self.study, self.candidate.name, self.sample
-        model = clone(self.candidate.model)
+        model, reference = clone(self.candidate.model), partial(study.counts, part=self.part)
         try:
-            if tries := study.settings.validation.tune:
-                from lsm_core.models.tuning import SEARCH_SPACES, tune
-
-                if name in SEARCH_SPACES:
-                    blocks = study.folds.block[sample.index]
-                    return tune(model, SEARCH_SPACES[name], sample.X, sample.y, blocks, tries)
-            return model.fit(sample.X, sample.y, partial(study.counts, part=self.part))
+            if self._tries:
+                space, blocks = SEARCH_SPACES[self.candidate.kind], study.folds.block[sample.index]
+                return tune(model, space, sample.X, sample.y, blocks, self._tries)
+            if not isinstance(weights := getattr(model, "weights", None), Model):
+                return model.fit(sample.X, sample.y, reference)
+            # The model that gives the weights is often in the run itself, and is fitted once.
+            shared = Fit(study, Candidate(name, weights, joblib.hash(weights)), self.part).model
+            model.set_params(weights=FrozenEstimator(shared)).fit(sample.X, sample.y, reference)
+            return model.set_params(weights=weights)
         except Exception as error:
             if not (given := study.settings.model) or not _from_a_library(error):
                 raise
@@ -91,44 +99,50 @@ class Fit:
     def skill(self) -> Skill:
         """The score of this one split: a quick look, too narrow a base for an interval."""
         study = self.study
-        return self.memo.get(
+        return self.memo.copy_of(
             (self.key, study.folds_key, "skill"),
             lambda: measure([self.held_out()], study.folds.block, study.settings.seed),
         )
 
     @remembered
     def permutation_importance(self) -> pd.Series:
-        """The held-out AUC that is lost by shuffling each factor."""
+        """The held-out AUC that is lost by shuffling each factor; NaN if gaps leave no test."""
         sample, model = self.test_sample(), self.model
         if sample.y.all() or not sample.y.any():
-            return pd.Series(0.0, self.names)
+            return pd.Series(np.nan, self.names)
         columns = model.columns(sample.X)
         losses = permutation_losses(model.score_columns, columns, sample.y, model.seed)
         return pd.Series(losses, self.names)
 
     def row_scores(self, independent: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """What the map shows at the landslides, and (sorted) over the sample of the area."""
-        return self._row_scores(self.study.conditions(), independent)
+        rows = self._rows(independent)
+        scores = self._row_scores(self.study.conditions(), independent)
+        return scores[rows.landslide], np.sort(scores[rows.area & ~np.isnan(scores)])
 
     @remembered
-    def _row_scores(
-        self, conditions: Conditions, independent: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _row_scores(self, conditions: Conditions, independent: bool) -> np.ndarray:
         rows = self._rows(independent)
         dates = np.full(len(rows), conditions.date, "datetime64[D]")
         columns = rows.table(np.arange(len(rows)), self.names, dates).to_numpy().T
-        scores = score_complete(self.model.score_columns, columns)
-        return scores[rows.landslide], np.sort(scores[rows.area & ~np.isnan(scores)])
+        return score_complete(self.model.score_columns, columns)
 
     def _rows(self, independent: bool) -> Rows:
         return self.study.independent_rows if independent else self.study.rows
 
     def landslide_percentiles(self, independent: bool = False) -> np.ndarray:
-        """The share of the area that scores below each of the split's test landslides."""
-        landslides, area = self.row_scores(independent)
-        if not independent:
-            landslides = landslides[self.study.split(self.part).test[self.study.rows.landslide]]
-        return share_below(landslides[~np.isnan(landslides)], area)
+        """The share of the area that scores below each of the split's test landslides.
+
+        Held-out landslides are ranked in the held-out area. A model may have memorised its
+        training rows, and any unseen place would outrank those.
+        """
+        rows = self._rows(independent)
+        scores = self._row_scores(self.study.conditions(), independent)
+        landslides, area = rows.landslide & ~np.isnan(scores), rows.area & ~np.isnan(scores)
+        if self.part != EVERYTHING:
+            split = self.study.split(self.part)
+            landslides, area = landslides & split.test, area & ~split.train
+        return share_below(scores[landslides & area.any()], np.sort(scores[area]))
 
     def paint(self, window: Window, conditions: Conditions, step: str = "") -> np.ndarray:
         return self.study.units.paint(

@@ -74,11 +74,11 @@ class ModelResult:
         validation = validation or self.validations[0]
         if validation not in self.validations:
             raise unknown("validation", validation, self.validations)
-        count = 1 if validation == "paper" else self.study.settings.validation.folds
-        parts = (Part(validation, fold) for fold in range(count))
-        return self._fits.setdefault(
-            validation, [Fit(self.study, self.candidate, p) for p in parts]
-        )
+        if validation not in self._fits:
+            count = 1 if validation == "paper" else self.study.settings.validation.folds
+            parts = (Part(validation, fold) for fold in range(count))
+            self._fits[validation] = [Fit(self.study, self.candidate, part) for part in parts]
+        return self._fits[validation]
 
     @property
     def preview(self) -> Fit:
@@ -126,7 +126,8 @@ class ModelResult:
     def permutation_importance(self) -> pd.Series:
         """The held-out AUC that is lost by shuffling each factor. It compares across models."""
         losses = pd.concat(for_each(Fit.permutation_importance, self.fits()), axis=1)
-        return losses.fillna(0).mean(axis=1).rename_axis("factor").rename("importance")
+        losses = losses.dropna(axis=1, how="all").fillna(0)  # screened out: nothing to lose
+        return losses.mean(axis=1).rename_axis("factor").rename("importance")
 
     @property
     def importance(self) -> pd.DataFrame:
@@ -182,8 +183,8 @@ class ModelResult:
     def zone_table(self) -> pd.DataFrame:
         """Each zone's area and landslides, as in zones.csv.
 
-        A held-out landslide is ranked by the fold's model that never saw it, and counted in the
-        zone at that percentile of the area.
+        A held-out landslide is ranked by the fold's model that never saw it, within the fold's
+        area, and counted in the zone at that percentile.
         """
         (limits, cells, surveyed), study = self._zoning(), self.study
         zones = {

@@ -111,9 +111,9 @@ def model_tables(result: ModelResult) -> dict[str, pd.DataFrame]:
     model, found = result.model, {}
     weights = getattr(model, "weights", None)
     if hasattr(model, "table_"):
-        found["regression"] = model.table_
+        found["regression"] = model.table_.copy()
     if hasattr(model, "search_"):
-        found["tuning"] = model.search_
+        found["tuning"] = model.search_.copy()
     if weights is not None:
         table = pd.DataFrame({"factor": result.final.names})
         if isinstance(weights, str):
@@ -138,10 +138,13 @@ def unit_table(result: Result) -> gpd.GeoDataFrame:
     cell[labels] = np.arange(len(labels))  # any one cell speaks for its unit
     index, cell = np.arange(len(cell) - 1), cell[:-1]
     columns = {"unit": index, "area_km2": units.area_km2()}
-    columns |= {name: units.column(name, index, study.conditions()) for name in study.names}
     for label, model in result.items():
         columns[f"{label}_score"] = model.final.scores().ravel()[cell]
         columns[f"{label}_zone"] = model.zones_in(WHOLE).ravel()[cell]
+    taken = {*map(str.casefold, columns), "fid", "geom", "geometry"}  # GeoPackage ignores case
+    for name in study.names:
+        title = f"{name}_factor" if name.casefold() in taken else name
+        columns[title] = units.column(name, index, study.conditions())
     return gpd.GeoDataFrame(columns, geometry=unit_outlines(units.labels, study.grid).geometry)
 
 

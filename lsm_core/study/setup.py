@@ -1,8 +1,7 @@
-"""What every model of a study shares: its factors, rows, folds and class counts."""
+"""What every model of a study shares: its rows, folds, screening and class counts."""
 
 from __future__ import annotations
 
-import datetime
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,15 +12,14 @@ import pandas as pd
 
 from lsm_core.binning import classify
 from lsm_core.errors import InputError, unknown
-from lsm_core.factor import Factors
-from lsm_core.grid import WHOLE, Grid
-from lsm_core.input_check import InputCheck
-from lsm_core.inputs import Inputs, load_inputs
+from lsm_core.grid import WHOLE
+from lsm_core.inputs import load_inputs
 from lsm_core.io.samples import SampleTable, read_samples
 from lsm_core.memo import Memo, cached_property
 from lsm_core.models.class_counts import ClassCounts, class_table, count_classes
 from lsm_core.sampling import Sample, draw, training_sample, whole_sample
 from lsm_core.settings import Settings
+from lsm_core.study.area import StudyArea
 from lsm_core.units.cells import Cells, Conditions
 from lsm_core.units.choose import mapping_units
 from lsm_core.units.rows import Rows, rows_of_table, rows_on_grid
@@ -56,14 +54,12 @@ class Part(NamedTuple):
 EVERYTHING = Part()
 
 
-class Setup:
-    """A study's inputs under its settings. ``Study`` adds the running of models."""
+class Setup(StudyArea):
+    """Draws and splits the rows, and remembers them. ``Study`` adds the running of models."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.source: Inputs | SampleTable = (
-            read_samples(settings.samples) if settings.samples else load_inputs(settings)
-        )
+        self.source = read_samples(settings.samples) if settings.samples else load_inputs(settings)
         self.memo, self.map_memo = Memo(400 * _MEGABYTE), Memo(400 * _MEGABYTE)
         self._own_folds: tuple[str, Callable] | None = None
         self._check_settings()
@@ -94,106 +90,12 @@ class Setup:
         other._check_settings()
         return other
 
-    def _check_settings(self) -> None:
-        settings = self.settings
-        for name in set(settings.without) - set(self.described):
-            raise unknown("factor", name, self.described)
-        needs_a_map = (
-            settings.sampling.buffer,
-            settings.sampling.lattice,
-            settings.unit.kind != "cell",
-        )
-        needs_a_map += settings.validation.independent, settings.validation.test_from  # type: ignore[assignment]
-        if not self.has_maps and any(needs_a_map):
-            raise InputError(
-                "a study from a table has its rows already: it takes no buffer, lattice, slope "
-                "units or second inventory. Remove those settings."
-            )
-
-    @property
-    def check(self) -> InputCheck:
-        """What was read from each file, and what was left out."""
-        return self.source.check
-
-    @property
-    def described(self) -> Factors:
-        """The kind, units, group and legend of every factor, on or off."""
-        return self.source.factors
-
-    @property
-    def names(self) -> list[str]:
-        """The factors that are switched on."""
-        if names := [name for name in self.described if name not in self.settings.without]:
-            return names
-        raise InputError("every factor is switched off. Switch on at least one.")
-
-    @property
-    def has_maps(self) -> bool:
-        return isinstance(self.source, Inputs)
-
-    @property
-    def inputs(self) -> Inputs:
-        if not isinstance(self.source, Inputs):
-            raise InputError("a study from a table has no maps. For maps, give a DEM or rasters.")
-        return self.source
-
-    @property
-    def grid(self) -> Grid:
-        return self.inputs.grid
-
-    @property
-    def dated(self) -> list[str]:
-        """The factors that change with the date, on or off."""
-        return list(self.inputs.series) if self.has_maps else []
-
     @cached_property
     def units(self) -> Cells:
         return self.memo.get(
             ("units", repr(self.settings.unit)),
             lambda: mapping_units(self.inputs, self.settings.unit),
         )
-
-    @cached_property
-    def landslides(self) -> gpd.GeoDataFrame:
-        """The inventory that models learn from."""
-        landslides = self.inputs.landslides
-        return landslides.drop(self.independent.index) if self._test_from else landslides
-
-    @cached_property
-    def independent(self) -> Any:
-        """The second inventory, or the landslides from ``test_from`` on; else None."""
-        if not self._test_from:
-            return self.inputs.independent if self.has_maps else None
-        later = self.inputs.landslides["date"] >= pd.Timestamp(self._test_from)
-        if later.all() or not later.any():
-            raise InputError(
-                f"test_from = {self._test_from} must have dated landslides on both sides of it."
-            )
-        return self.inputs.landslides[later]
-
-    @property
-    def _test_from(self) -> datetime.date | None:
-        return self.settings.validation.test_from
-
-    @cached_property
-    def map_date(self) -> datetime.date | None:
-        """The date that maps show: as set, or else the commonest date of the landslides."""
-        if self.settings.map_date or not self.dated:
-            return self.settings.map_date
-        dates = self.inputs.landslides["date"].dt.floor("D")
-        covered = [dates.isin(series.dates) for series in self.inputs.series.values()]
-        return dates[np.all(covered, axis=0)].mode().iloc[0].date()
-
-    def conditions(self, date: datetime.date | None = None, **held: float) -> Conditions:
-        """The conditions of a map: the ``map_date``, unless another is given."""
-        date = date or self.map_date
-        for name in set(self.dated) & set(self.names) - set(held):
-            if pd.Timestamp(date) not in (dates := self.inputs.series[name].dates):
-                raise InputError(
-                    f"{name} has no total for {date}. Its totals run from {dates[0]:%Y-%m-%d} to "
-                    f"{dates[-1]:%Y-%m-%d}, less any gaps. Choose a date that it has."
-                )
-        return Conditions(date, held)
 
     @cached_property
     def _rows_key(self) -> str:
@@ -206,20 +108,23 @@ class Setup:
         """A row per landslide, and an even sample of the surveyed area."""
         if isinstance(source := self.source, SampleTable):
             return self.memo.get("rows", lambda: rows_of_table(source))
-        return self._rows_for("rows", self.landslides, source.surveyed)
+        return self._rows_for("rows", self.landslides, source.surveyed, self.settings.seed)
 
     @cached_property
     def independent_rows(self) -> Rows:
-        """The same for the independent landslides. An undated one takes the ``map_date``."""
+        """The same for the independent landslides. An undated one takes the ``map_date``.
+
+        The area is sampled afresh, since the models drew their non-landslides from ``rows``.
+        """
         dates = self.independent["date"].fillna(pd.Timestamp(self.map_date))
         region = self.inputs.surveyed if self._test_from else self.inputs.mapped
-        return self._rows_for(str(self.map_date), self.independent.assign(date=dates), region)
+        landslides = self.independent.assign(date=dates)
+        return self._rows_for(str(self.map_date), landslides, region, self.settings.seed + 1)
 
-    def _rows_for(self, label: str, landslides: gpd.GeoDataFrame, region: Any) -> Rows:
-        sampling, seed = self.settings.sampling, self.settings.seed
+    def _rows_for(self, label: str, landslides: gpd.GeoDataFrame, region: Any, seed: int) -> Rows:
         return self.memo.get(
             (label, self._rows_key),
-            lambda: rows_on_grid(self.units, landslides, region, sampling, seed),
+            lambda: rows_on_grid(self.units, landslides, region, self.settings.sampling, seed),
         )
 
     @cached_property
@@ -266,10 +171,8 @@ class Setup:
 
         The study's own ratio comes first. Without one, a study from a table keeps all its rows.
         """
-        sampling, train = (
-            self.settings.sampling,
-            self.split(part).train & self.rows.complete(self.names),
-        )
+        sampling = self.settings.sampling
+        train = self.split(part).train & self.rows.complete(self.names)
         if sampling.ratio:
             ratio, least = sampling.ratio, 4
         elif not self.has_maps:
@@ -287,9 +190,8 @@ class Setup:
             return screen(method, X, sample.y, self.described, self.settings, brief)
 
         limits = self.settings.screening.model_copy(update={"method": ()})
-        return self.memo.get(
-            (self.key_of(part), repr((method, limits, self.names, names))), compute
-        )
+        key = self.key_of(part), repr((method, limits, self.names, names))
+        return self.memo.copy_of(key, compute)
 
     def screenings(self, part: Part = EVERYTHING) -> list[Screened]:
         """The study's own screening methods, each applied to what the one before has kept."""
@@ -320,10 +222,6 @@ class Setup:
         if name not in self.described:
             raise unknown("factor", name, self.described)
         return self.memo.get((self.key_of(part), "counts", name), compute)
-
-    @property
-    def cell_km2(self) -> float | None:
-        return self.grid.cell_km2 if self.has_maps else None
 
     @cached_property
     def classes(self) -> pd.DataFrame:

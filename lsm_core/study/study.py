@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from lsm_core.errors import Faults, InputError, unknown
 from lsm_core.examples import EXAMPLES, example_file
@@ -22,7 +23,6 @@ from lsm_core.models.base import Model
 from lsm_core.models.catalogue import MODELS, make_model
 from lsm_core.models.learner import Learner
 from lsm_core.settings import Settings, read_settings
-from lsm_core.settings.sources import as_list
 from lsm_core.study.fit import Candidate
 from lsm_core.study.model_result import ModelResult
 from lsm_core.study.rain import Timing, timing_variants
@@ -43,7 +43,7 @@ def open_study(study: str | Path | Settings = "simulated") -> Study:
     if isinstance(study, Settings):
         return Study(study)
     path = Path(study, "study.toml") if Path(study, "study.toml").is_file() else Path(study)
-    if isinstance(study, str) and study in EXAMPLES and not Path(study).is_file():
+    if isinstance(study, str) and study in EXAMPLES and not path.is_file():
         path = example_file(study)
     elif path.is_dir():
         raise InputError(f"{path} has no study.toml. Draft one with `lsm init`.")
@@ -123,7 +123,7 @@ class Study(Setup):
     def run(
         self,
         models: Models = None,
-        without: Sequence[str] | str | None = None,
+        without: Collection[str] | None = None,
         recipe: str | None = None,
         **changes: Any,
     ) -> Result:
@@ -138,12 +138,12 @@ class Study(Setup):
     def plan(
         self,
         models: Models = None,
-        without: Sequence[str] | str | None = None,
+        without: Collection[str] | None = None,
         recipe: str | None = None,
         **changes: Any,
     ) -> Result:
         """As ``run``, but nothing is fitted until it is asked for."""
-        study = self if without is None else self.changed(without=without)
+        study = self if without is None else self.changed(without=_listed(without))
         if recipe is None:
             study = study.changed(**changes)._naming(models)
             return Result(study, study._results(models))
@@ -184,13 +184,11 @@ class Study(Setup):
     def _candidate(self, name: str, model: Any) -> Candidate:
         if isinstance(model, str):
             made = make_model(model, self.settings, self.described)
-            return Candidate(name, made, joblib.hash(made))
+            return Candidate(name, made, joblib.hash(made), kind=model)
         if not isinstance(model, Model) and not hasattr(model, "predict_proba"):
             raise InputError(
                 f"{name} has no predict_proba. Wrap it in scikit-learn's CalibratedClassifierCV."
             )
-        from sklearn.base import clone
-
         made = clone(model) if isinstance(model, Model) else Learner(clone(model))
         made.set_params(factors=self.described, seed=self.settings.seed)
         return Candidate(name, made, uuid.uuid4().hex)
@@ -202,11 +200,19 @@ class Study(Setup):
         return f"<p><b>{escape(self.settings.name)}</b></p>{self.check._repr_html_()}"
 
 
+def _listed(given: Any) -> list[Any]:
+    """One name or classifier, or any collection of them. A set is put in a fixed order."""
+    if isinstance(given, set | frozenset):
+        return sorted(given, key=str)
+    one = isinstance(given, str) or hasattr(given, "fit") or not pd.api.types.is_list_like(given)
+    return [given] if one else list(given)
+
+
 def _by_name(models: Any) -> dict[str, Any]:
     if isinstance(models, Mapping):
         named = dict(models)
     else:
-        listed = list(dict.fromkeys(as_list(models)))
+        listed = list(dict.fromkeys(_listed(models)))
         named = {m if isinstance(m, str) else type(m).__name__: m for m in listed}
         if len(named) < len(listed):
             raise InputError("two models have the same name. Name them in a dictionary.")

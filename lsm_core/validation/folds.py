@@ -63,9 +63,9 @@ def block_size(xy: np.ndarray, folds: int, shift: np.ndarray) -> float:
     inventory gets smaller blocks, and no fold is left without landslides.
     """
     xy = np.unique(xy, axis=0)
-    wanted = max(folds, min(BLOCKS_PER_FOLD * folds, len(xy) / 2))
+    wanted = max(min(folds, len(xy)), min(BLOCKS_PER_FOLD * folds, len(xy) / 2))
     size = float(np.ptp(xy, axis=0).max()) / 2
-    while 1 / ((np.bincount(_squares(xy, size, shift)) / len(xy)) ** 2).sum() < wanted:
+    while len(xy) ** 2 < wanted * (np.bincount(_squares(xy, size, shift)) ** 2).sum():
         size *= 0.95
     return size
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lsm_core.mapping.zones import to_zones, zone_limits, zone_table
+from lsm_core.mapping.zones import percentile_limits, to_zones, zone_limits, zone_table
 from lsm_core.settings.methods import Zoning
 
 
@@ -46,3 +46,7 @@ def test_few_distinct_scores_still_reach_the_highest_zone(method):
 
     assert zones(np.array([0.1, 0.1, 0.9, np.nan])) == [1, 1, 5, 0]
     assert zones(np.array([0.4, 0.4])) == [3, 3]
+
+
+def test_zones_as_percentiles_of_the_area():
+    assert percentile_limits(np.array([50, 30, 15, 5])) == pytest.approx([0.5, 0.8, 0.95])

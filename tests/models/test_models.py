@@ -201,6 +201,8 @@ def test_the_svm_margin_is_libsvms(sample):
     X, y = np.random.default_rng(0).normal(size=(700, 3)), sample[1]
     expected = SVC(C=2).fit(X, y).decision_function(X)
     assert Svm(C=2).fit(X, y).decision_function(X) == pytest.approx(expected, abs=1e-3)
+    # A logistic curve's constant makes the mean score the share of landslides.
+    assert Svm().fit(X, y).predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
 
 
 @pytest.mark.parametrize(
@@ -215,3 +217,12 @@ def test_the_svm_margin_is_libsvms(sample):
 def test_wrong_model_settings(table, message):
     with pytest.raises(lsm.InputError, match=message):
         lsm.make_model(next(iter(table)), Settings.model_construct(model=table))
+
+
+def test_an_index_is_cut_at_its_youden_point(sample):
+    X, y = sample
+    model = lsm.make_model("information_value", None, FACTORS).fit(X, y)
+    scores = model.susceptibility(X)
+    flagged = scores > np.r_[model.threshold_, scores][:, None]
+    youden = flagged[:, y].mean(axis=1) - flagged[:, ~y].mean(axis=1)
+    assert youden[0] == youden.max() > 0.4

@@ -80,3 +80,16 @@ def test_inconsistent_judgements(study):
     names = ["slope", "soil", "ndvi"]
     circular = {"path": None, "factors": names, "matrix": [[1, 5, "1/5"], ["", 1, 5], ["", "", 1]]}
     assert "ahp" in topics(study, "ahp", ahp=circular, without=[*set(study.described) - set(names)])
+
+
+def test_a_ratio_that_cannot_be_reached(tmp_path, rng):
+    study = table_study(tmp_path, slid=np.arange(200) < 50, wet=rng.random(200))
+    assert "ratio" not in topics(study, sampling={"ratio": 3})
+    assert "a ratio of 3.00" in str(study.run("gam", sampling={"ratio": 4}).audit)
+
+
+def test_near_copies_in_a_regression(tmp_path, rng):
+    a, b = rng.random((2, 200))
+    study = table_study(tmp_path, slid=np.arange(200) % 2, a=a, copy=a + b / 50, c=rng.random(200))
+    assert "nearly repeat A, Copy (" in str(study.run("logistic").audit)
+    assert "collinear" not in topics(study) | topics(study, "logistic", screening={"method": "vif"})

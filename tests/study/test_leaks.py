@@ -9,7 +9,7 @@ import pytest
 
 import lsm_core as lsm
 from lsm_core.memo import Memo
-from lsm_core.screening.methods import SCREENING
+from lsm_core.screening.methods import SCREENING, screen
 
 QUICK = {
     "random_forest": {"n_estimators": 15},
@@ -76,7 +76,21 @@ def at_random(study):
 @pytest.mark.parametrize("case", CASES)
 def test_random_landslides_score_one_half(case, at_random):
     (model,) = at_random.plan(**CASES[case]).values()
-    # The AUC's standard error is √(1 / 12n), and up to √2 times that over folds that train each other.
+    # The AUC's standard error is √(1 / 12n), and up to √2 times that as folds train each other.
     error = np.sqrt(2 / (12 * 600))
     for validation in ("spatial", "random"):
         assert model.skill(validation).auc == pytest.approx(0.5, abs=3 * error)
+
+
+def test_screening_sees_no_test_row(before_and_after, monkeypatch):
+    seen = []
+
+    def spy(method, X, *others):
+        seen.extend(X.index)
+        return screen(method, X, *others)
+
+    monkeypatch.setattr("lsm_core.screening.methods.screen", spy)
+    screening = {"method": ["vif", "gain_ratio"], "max_vif": 9}
+    fit = before_and_after[0].plan("gam", screening=screening)["gam"].preview
+    assert not set(fit.held_out().index) & set(seen)
+    assert seen

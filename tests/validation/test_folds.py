@@ -7,7 +7,7 @@ import pytest
 import lsm_core as lsm
 from lsm_core.settings.methods import Validation
 from lsm_core.study.setup import Part
-from lsm_core.validation.folds import make_folds
+from lsm_core.validation.folds import block_size, make_folds
 
 
 def most_folds_in(groups, fold):
@@ -46,7 +46,7 @@ def test_a_fold_is_tested_on_its_whole_area_without_a_buffer(study):
 def test_the_papers_hold_out_is_balanced(study):
     split = study.changed(validation={"paper_holdout": 0.2}).split(Part("paper"))
     landslide = study.rows.landslide
-    assert not (split.train & split.test).any()
+    assert not ((split.train | split.region) & split.test).any()
     assert landslide[split.test].mean() == pytest.approx(0.5, abs=0.01)
     assert split.test.sum() / (split.train | split.test).sum() == pytest.approx(0.2, abs=0.01)
 
@@ -65,3 +65,10 @@ def test_own_folds_are_used_and_not_mistaken_for_others(study):
     along = halves.with_folds(lambda x, y: y > (south + north) / 2).plan("gam")["gam"]
     assert study.rows.xy[across.preview.sample.index, 0].min() > (west + east) / 2
     assert across.skill().auc != along.skill().auc
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("count", [5, 10, 12, 20])
+def test_as_many_folds_as_landslides(count):
+    xy = 500_000 + 10_000 * np.random.default_rng(0).random((count, 2))
+    assert block_size(xy, count, np.array([0.3, 0.4])) > 10

@@ -105,3 +105,10 @@ def test_shuffling_the_only_factor_that_matters_leaves_chance():
     columns = np.random.default_rng(0).random((2, 2000))
     losses = permutation_losses(lambda c: c[1], columns, columns[1] > 0.5, seed=0)
     assert losses == pytest.approx([0, 0.5], abs=0.03)
+
+
+def test_the_margin_is_students_t_on_the_effective_number_of_blocks():
+    block = np.r_[np.repeat(np.arange(6), [4, 4, 1, 1, 1, 1]), np.arange(6)]
+    skill = measure([fold(np.arange(12), np.arange(6))], block, 0)
+    assert skill.blocks == pytest.approx(12**2 / (16 + 16 + 4))
+    assert skill.margin(np.array([-1, 1])) == pytest.approx(3.182 * np.sqrt(4 / 3), abs=1e-3)
