@@ -72,7 +72,7 @@ def _above_plane(z: np.ndarray, reach: int) -> np.ndarray:
     def mean(values: np.ndarray) -> np.ndarray:
         return _square_sums(np.where(known, values, 0), side) / cells
 
-    y, x = np.indices(z.shape, sparse=True)
+    y, x = np.ogrid[: z.shape[0], : z.shape[1]]
     mx, my, mz = mean(x), mean(y), mean(z)
     xx, yy, xy = mean(x * x) - mx * mx + 1e-6, mean(y * y) - my * my + 1e-6, mean(x * y) - mx * my
     xz, yz = mean(x * z) - mx * mz, mean(y * z) - my * mz

@@ -111,7 +111,10 @@ def read_judgements(table: Ahp) -> Judgements:
     if table.path is None:
         return judgements(table.matrix, table.factors, table.note)
     rows = read_table(table.path, table)
-    return judgements(rows.set_index(rows.columns[0]), note=table.note)
+    try:
+        return judgements(rows.set_index(rows.columns[0]), note=table.note)
+    except InputError as error:
+        raise InputError(f"{table.path.name}: {error}") from None
 
 
 def _spelling(name: object) -> str:

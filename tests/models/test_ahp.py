@@ -59,3 +59,9 @@ def test_a_matrix_as_people_save_it(tmp_path, text):
 def test_faulty_matrices(matrix, message):
     with pytest.raises(InputError, match=message):
         judgements(matrix, ["a", "b"])
+
+
+def test_a_fault_in_a_saved_matrix_names_the_file(tmp_path):
+    (tmp_path / "mine.csv").write_text("factor,slope,rock\nslope,1,3\nrock,3,1\n")
+    with pytest.raises(InputError, match=r"^mine.csv: .*reciprocal"):
+        read_judgements(Ahp(path=tmp_path / "mine.csv"))

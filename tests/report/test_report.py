@@ -134,6 +134,7 @@ def test_a_table_without_coordinates_has_no_maps_and_its_text_stays_text(table_s
     html = report_html(table_study.run(models=["logistic", "frequency_ratio"]))
     assert "<script" not in html and "<image" not in html and ODD in text_of(html)
     assert "no spatial score" in html and "simulated" not in html
+    assert "rows stand in for places" in html
     assert not re.search(r"\bnan\b", text_of(html))
 
 
