@@ -20,7 +20,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 import lsm_core as lsm
 
 MODELS = "random_forest,xgboost,catboost,blend"
-REPEATS = 5
+REPEATS, LAUNCHES = 5, 3
 _PATIENCE_MS = 900_000
 _QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -107,7 +107,7 @@ def measure(study_file: Path) -> dict[str, float]:
         times.setdefault(name, []).append(seconds)
 
     with chromium() as browser:
-        for _ in range(3):
+        for _ in range(LAUNCHES):
             launched = time.time()
             with server(study_file) as (address, _process), visit(browser, address) as page:
                 note("launch_to_first_page", moment(page, "Preview", "Up to date") - launched)

@@ -105,6 +105,8 @@ def test_one_click_on_rainfall_shows_what_it_adds(page, simulated, study):
     visit(page, simulated + QUICK)
     for name in study.described:
         expect(page.get_by_label(name, exact=True)).to_be_checked()
+    expect(page.get_by_role("combobox", name="Zones of")).to_have_text("Frequency ratio")
+    assert len(page.evaluate(MAPS)) == 3  # two maps and their hillshade
     importances, maps = table(page, "Factor"), page.evaluate(MAPS)
     with updating(page):
         page.get_by_label("rainfall").click()

@@ -1,12 +1,14 @@
 """One visitor's page: the header, the sidebar, the pin, the status line and the open view."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlencode
 
 import panel as pn
 import panel_material_ui as pmui
+from bokeh.document import Document
 from markupsafe import Markup
 
 from lsm_apps.dashboard import style
@@ -29,8 +31,11 @@ class Dashboard:
 
     def __init__(self, study: Study) -> None:
         pn.extension("tabulator")
-        self._document: Any = pn.state.curdoc
+        self._document = cast(Document, pn.state.curdoc)
+        self._document.theme = style.PLOTS
         self._location: Any = pn.state.location
+        self._loaded: Future[None] = Future()
+        pn.state.onload(lambda: self._loaded.set_result(None))
         self.opener = Opener(self.open, self._post)
         self._title, self._sidebar = text(width=240, sizing_mode=None), column(weight=0)
         self._main = column(padding="8px")
@@ -53,7 +58,7 @@ class Dashboard:
         self.open(study, query={"view": "files"} if example else query)
         if example:
             self.opener.example(query["example"], query)
-        self._document.theme = style.PLOTS
+
         pn.state.on_session_destroyed(lambda context: self.close())
 
     def open(self, study: Study, example: str = "", query: dict[str, str] | None = None) -> None:
@@ -105,7 +110,8 @@ class Dashboard:
             with pn.io.hold(self._document):
                 draw()
 
-        self._document.add_next_tick_callback(batched)
+        # A change that is sent while the browser is still loading the page can be lost.
+        self._loaded.add_done_callback(lambda _: self._document.add_next_tick_callback(batched))
 
     def close(self) -> None:
         self.store.cancel()

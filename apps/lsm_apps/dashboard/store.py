@@ -130,11 +130,15 @@ class Store(param.Parameterized):
         changes = list(differences(result.study.settings, pinned.study.settings))
         if not changes and choices.get("recipe") != pin.get("recipe"):
             changes = ["Recipe"]
-        yield [partial(self.param.update, planned=result)]
+        self._post(partial(self._announce, choices, result))  # not yielded: the work goes on
         drawn = partial(self.param.update, result=result, changes=changes)
         for draws in view(result, pinned if changes else None):
             yield [drawn, *draws]
         yield [drawn, partial(self.tell, READY)]
+
+    def _announce(self, choices: Choices, planned: Result) -> None:
+        if choices == self.choices:
+            self.planned = planned
 
     def tell(self, status: str, detail: str = "") -> None:
         self.param.update(status=status, detail=detail)
