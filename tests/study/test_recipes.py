@@ -20,7 +20,7 @@ def area(request, study):
 def saved(area, recipe, folder):
     result = area.run(recipe=recipe)
     result.save(folder, report=False)
-    metrics = pd.read_csv(folder / "metrics.csv", converters={"variant": str})
+    metrics = pd.read_csv(folder / "metrics.csv", keep_default_na=False)
     auc = metrics.query("metric == 'auc'").pivot_table("value", ["model", "variant"], "validation")
     assert (auc[["spatial", "random", "paper"]] > 0.55).all(axis=None)
     assert {path.stem for path in folder.glob("zones/*.tif")} == set(result)
