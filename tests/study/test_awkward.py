@@ -95,7 +95,7 @@ def test_editing_a_result_alters_no_other(plane):
     tables, limits = parts()
     before = [each.copy() for each in tables], limits.copy()
     for each in tables:
-        each.drop(each.index[0], inplace=True)
+        del each[each.columns[0]]
     limits[:] = 0
     tables, limits = parts()
     assert all(map(pd.DataFrame.equals, tables, before[0]))
