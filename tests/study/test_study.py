@@ -178,7 +178,7 @@ def test_faulty_runs(study, arguments, message):
 
 
 def test_a_gap_leaves_the_map_blank_only_while_its_factor_is_on(tmp_path):
-    holed = np.where(X > X[0, 44], np.nan, np.sin(X)).astype("float32")
+    holed = np.where(X[0, 44] < X, np.nan, np.sin(X)).astype("float32")
     factors = {"holed": {"raster": write_raster(tmp_path / "holed.tif", holed)}}
     study = lsm.open_study(write_study(tmp_path, factors=factors))
     on, off = (study.run("logistic", without) for without in ([], ["holed"]))
