@@ -4,4 +4,4 @@ import sys
 
 from lsm_apps.dashboard import dashboard
 
-dashboard(*sys.argv[1:2]).servable()
+dashboard(sys.argv[1] if sys.argv[1:] else "simulated").servable()

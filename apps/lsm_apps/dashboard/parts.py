@@ -8,6 +8,7 @@ from typing import Any
 import holoviews as hv
 import panel as pn
 import panel_material_ui as pmui
+from bokeh.document import Document
 from bokeh.models import Axis, Plot, glyphs
 from bokeh.models.annotations.legends import ColorBar, Legend
 from markupsafe import Markup, escape
@@ -110,7 +111,8 @@ class Chart(pn.viewable.Viewer):
         if key == self.key:
             return lambda: None
         with PLOTTING:
-            figure = styled(hv.render(plot(*args), backend="bokeh"))
+            # Without a document of its own, HoloViews would restyle some visitor's live one.
+            figure = styled(hv.renderer("bokeh").get_plot(plot(*args), doc=Document()).state)
         if not self._titled:
             figure.title = None
         return partial(self._put, key, lambda: figure_pane(figure))
