@@ -167,9 +167,7 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         folder = Path(os.environ.get("LSM_BENCH_DIR", scratch))
         os.environ["LSM_CACHE_DIR"] = str(folder / "cache")
-        print(
-            f"{'Job (seconds, unless it says otherwise)':60}{'Ours':>8}  {'Beside':22}{'Theirs':>8}   Ratio"
-        )
+        print(f"{'Job (in seconds unless stated)':60}{'Ours':>8}  {'Beside':22}  Theirs   Ratio")
         for part in [PARTS[name] for name in sys.argv[1:]] or USUAL:
             for job, ours, *other in part(folder):
                 beside = f"  {other[0]:22}{other[1]:8.2f}{other[1] / ours:8.2f}" if other else ""

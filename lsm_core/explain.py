@@ -43,9 +43,17 @@ class Explanation:
         table = pd.DataFrame({"value": words, "contribution": self.values.iloc[position]})
         return table.rename_axis("factor").sort_values("contribution", key=abs, ascending=False)
 
-    def _repr_html_(self) -> str:
+    def _shown(self) -> tuple[str, pd.DataFrame]:
         table = self.row() if len(self.X) == 1 else self.importance.to_frame("mean |SHAP|")
-        return f"<p>On the {self.scale} scale, from {self.base:.3f}</p>{table.round(3).to_html()}"
+        return f"On the {self.scale} scale, from {self.base:.3f}", table.round(3)
+
+    def __repr__(self) -> str:
+        title, table = self._shown()
+        return f"{title}\n{table.to_string()}"
+
+    def _repr_html_(self) -> str:
+        title, table = self._shown()
+        return f"<p>{title}</p>{table.to_html()}"
 
 
 def explain(model: Model, X: pd.DataFrame, background: pd.DataFrame) -> Explanation:

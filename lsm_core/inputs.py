@@ -85,7 +85,7 @@ def load_inputs(settings: Settings) -> Inputs:
         with faults.of("validation.independent"):
             later = _inventory(settings.validation.independent, site)
             later = later.apart_from(found) if inventories else later
-            inventories["independent landslides"] = later.at_least(1)
+            inventories["independent landslides"] = later.at_least(2)
     derived = _factors(settings, site, faults)
     series = {name: d.values for name, d in derived.items() if not isinstance(d.values, Layer)}
     for name, values in series.items():

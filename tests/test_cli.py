@@ -99,3 +99,17 @@ def test_the_users_own_study_comes_before_an_example(tmp_path, monkeypatch, caps
     monkeypatch.chdir("vaud")
     assert lsm("check") == 0
     assert capsys.readouterr().out.count("My own\n12 landslides") == 2
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        ({"models": ["ahp"]}, "your own judgements"),
+        ({"model": {"gam": {"segment": 3}}}, "Did you mean 'segments'"),
+        ({"ahp": {"factors": ["a", "b"], "matrix": [[1, 3], [3, 1]]}}, "reciprocal"),
+        ({"validation": {"test_from": "2020-01-01"}}, "dated landslides"),
+    ],
+)
+def test_check_finds_what_would_stop_a_run(tmp_path, capsys, document, message):
+    assert lsm("check", write_study(tmp_path, **document)) == 2
+    assert message in capsys.readouterr().err

@@ -115,7 +115,7 @@ def factors(study: str | None = None, /, *, out: Path, scheduler: str | None = N
 @app.command(sort_key=4)
 def check(study: str | None = None, /) -> None:
     """Read a study's files, and show what they hold and what is left out."""
-    _opened(study)
+    _opened(study).verify()
 
 
 @app.command(sort_key=5)

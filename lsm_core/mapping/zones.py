@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from lsm_core.binning import between, class_limits
+from lsm_core.errors import InputError
 from lsm_core.settings.methods import Zoning
 
 ZONE_NAMES = {
@@ -24,7 +25,13 @@ def zone_limits(scores: np.ndarray, zoning: Zoning, landslides: np.ndarray) -> n
     highest zone.
     """
     if zoning.method == "given":
-        return np.array(zoning.limits)
+        given, low, high = np.array(zoning.limits), np.nanmin(scores), np.nanmax(scores)
+        if high <= given[0] or low > given[-1]:
+            raise InputError(
+                f"zones.limits run from {given[0]:g} to {given[-1]:g}, but the scores from "
+                f"{low:.3g} to {high:.3g}, so all would be one zone. Give limits on that scale."
+            )
+        return given
     if zoning.method == "landslide_share":
         shares = zoning.limits or _LANDSLIDE_SHARES[zoning.count]
         return np.nanquantile(landslides, shares, method="inverted_cdf")

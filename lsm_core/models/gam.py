@@ -33,6 +33,8 @@ class Gam(Probabilistic, Additive):
     least_background: ClassVar[int] = 4000
 
     def _fit(self, columns: Columns, y: np.ndarray, reference: Reference | None) -> np.ndarray:
+        if self.segments < 1 or self.shrinkage <= 0 or self.smoothness < 0:
+            raise ValueError("segments and shrinkage must be above 0, and smoothness not below it.")
         bases = [
             _Basis(factor, values, self.segments)
             for factor, values in zip(self.factors_, columns, strict=True)

@@ -2,6 +2,7 @@
 
 import datetime
 import glob
+from collections.abc import Iterable, Set
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -29,7 +30,11 @@ class Table(BaseModel):
 
 
 def as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+    """One value, or any collection of them. A set is put in a fixed order."""
+    if isinstance(value, Set):
+        return sorted(value, key=str)
+    one = isinstance(value, str | dict) or hasattr(value, "fit") or not isinstance(value, Iterable)
+    return [value] if one else list(value)
 
 
 def _located(path: Path, info: ValidationInfo) -> Path:

@@ -20,6 +20,7 @@ from lsm_core.models.permutation import auc
 from lsm_core.sampling import free_candidates, landslide_units
 from lsm_core.study.model_result import ModelResult
 from lsm_core.study.setup import Setup
+from lsm_core.validation.folds import block_size
 
 SEPARATING_AUC = 0.92
 LARGE_GAP = 0.05
@@ -104,6 +105,13 @@ def _location(study: Setup) -> Iterator[str]:
             "The table has no coordinates, so there is no spatial validation. A random split "
             "tests on the neighbours of training rows, and overstates skill in new terrain."
         )
+    elif given := study.settings.validation.block_size:
+        xy, folds = study.rows.xy[study.rows.landslide], study.settings.validation.folds
+        if given < (usual := block_size(xy, folds, np.zeros(2))) / 5:
+            yield (
+                f"Blocks of {given:,.0f} m are small beside the {usual:,.0f} m that the landslides "
+                "allow, so the spatial score is close to a random one. block_size is in metres."
+            )
     if used := [name for name in ("easting", "northing") if name in study.names]:
         yield (
             f"The model uses {' and '.join(used)}. Location is not a cause: it copies where "

@@ -23,6 +23,7 @@ from lsm_core.models.base import Model
 from lsm_core.models.catalogue import MODELS, make_model
 from lsm_core.models.learner import Learner
 from lsm_core.settings import Settings, read_settings
+from lsm_core.settings.sources import as_list
 from lsm_core.study.fit import Candidate
 from lsm_core.study.model_result import ModelResult
 from lsm_core.study.rain import Timing, timing_variants
@@ -64,6 +65,15 @@ class Study(Setup):
         for name in {*self.settings.models, *self.settings.model} - set(MODELS):
             faults.messages.append(f"models: {unknown('model', name, MODELS)}")
         faults.raise_any()
+        for name in self.settings.model:  # a misspelt key is a fault even while its model is off
+            make_model(name, self.settings)
+
+    def verify(self) -> None:
+        """Raise whatever a run would raise before its first fit."""
+        self.plan()
+        self.conditions()
+        for read in ("folds", "judgements"):
+            getattr(self, read)
 
     @property
     def factor_table(self) -> pd.DataFrame:
@@ -143,7 +153,7 @@ class Study(Setup):
         **changes: Any,
     ) -> Result:
         """As ``run``, but nothing is fitted until it is asked for."""
-        study = self if without is None else self.changed(without=_listed(without))
+        study = self if without is None else self.changed(without=without)
         if recipe is None:
             study = study.changed(**changes)._naming(models)
             return Result(study, study._results(models))
@@ -200,19 +210,11 @@ class Study(Setup):
         return f"<p><b>{escape(self.settings.name)}</b></p>{self.check._repr_html_()}"
 
 
-def _listed(given: Any) -> list[Any]:
-    """One name or classifier, or any collection of them. A set is put in a fixed order."""
-    if isinstance(given, set | frozenset):
-        return sorted(given, key=str)
-    one = isinstance(given, str) or hasattr(given, "fit") or not pd.api.types.is_list_like(given)
-    return [given] if one else list(given)
-
-
 def _by_name(models: Any) -> dict[str, Any]:
     if isinstance(models, Mapping):
         named = dict(models)
     else:
-        listed = list(dict.fromkeys(_listed(models)))
+        listed = list(dict.fromkeys(as_list(models)))
         named = {m if isinstance(m, str) else type(m).__name__: m for m in listed}
         if len(named) < len(listed):
             raise InputError("two models have the same name. Name them in a dictionary.")

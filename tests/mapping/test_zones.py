@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from lsm_core import InputError
 from lsm_core.mapping.zones import percentile_limits, to_zones, zone_limits, zone_table
 from lsm_core.settings.methods import Zoning
 
@@ -50,3 +51,8 @@ def test_few_distinct_scores_still_reach_the_highest_zone(method):
 
 def test_zones_as_percentiles_of_the_area():
     assert percentile_limits(np.array([50, 30, 15, 5])) == pytest.approx([0.5, 0.8, 0.95])
+
+
+def test_given_limits_on_another_scale_are_refused():
+    with pytest.raises(InputError, match="all would be one zone"):
+        zone_limits(np.linspace(0, 1), Zoning(limits=[20, 40, 60, 80]), np.ones(3))

@@ -93,3 +93,7 @@ def test_near_copies_in_a_regression(tmp_path, rng):
     study = table_study(tmp_path, slid=np.arange(200) % 2, a=a, copy=a + b / 50, c=rng.random(200))
     assert "nearly repeat A, Copy (" in str(study.run("logistic").audit)
     assert "collinear" not in topics(study) | topics(study, "logistic", screening={"method": "vif"})
+
+
+def test_blocks_typed_in_kilometres(study):
+    assert topics(study, validation={"block_size": 5}) - topics(study) == {"location"}

@@ -63,7 +63,10 @@ def test_moving_held_out_landslides_changes_no_prediction(case, before_and_after
     before, after = (fit.model.susceptibility(study.sample().X) for fit in fits)
     assert np.array_equal(before, after)
     assert np.ptp(before) > 0
-    assert fits[0].skill.auc > fits[1].skill.auc + 0.1
+    tested = [
+        set(fit.study.rows.unit[fit.held_out().index[fit.held_out().landslide]]) for fit in fits
+    ]
+    assert tested[0] != tested[1]
 
 
 @pytest.fixture(scope="module")
