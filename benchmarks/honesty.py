@@ -1,13 +1,16 @@
 """Whether intervals and importances can be believed, on simulated counties whose truth is known.
 
-A model's true AUC is its score on 4,000 fresh landslides from the truth, fold by fold, against
-the same held-out areas. Each county has its own terrain, weather and 550 landslides.
+Each county has its own terrain, weather and 550 landslides. A model's true AUC in one county is
+its score on 4,000 fresh landslides, fold by fold, against the same held-out areas. Its true AUC in
+country of that kind is the mean of those over all counties, which is what redrawing blocks aims at.
 
     python benchmarks/honesty.py [COUNTIES]
 """
 
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -39,35 +42,36 @@ def true_auc(model: lsm.ModelResult, fresh: pd.DataFrame) -> float:
     return float(np.mean(aucs))
 
 
-def trial(seed: int) -> dict[str, float]:
+def trial(seed: int) -> pd.DataFrame:
     with TemporaryDirectory() as folder:
         os.environ["LSM_CACHE_DIR"] = str(Path(folder, "cache"))
         fresh = simulate(Path(folder), CELLS, seed).draw(4000, seed + 1000)
         result = lsm.open_study(folder).plan(["ensemble", "frequency_ratio"], seed=seed)
-        ensemble, index = (true_auc(model, fresh) for model in result.values())
-        low, high = result["ensemble"].skill().interval
-        index_low, index_high = result["frequency_ratio"].skill().interval
-        gain = result.compare("ensemble", "frequency_ratio")
-        shuffled, own = (
-            result["ensemble"].permutation_importance,
-            result["ensemble"].model.importances_,
-        )
-        return {
-            "the ensemble's interval holds its true AUC": low <= ensemble <= high,
-            "frequency ratio's interval holds its true AUC": index_low <= index <= index_high,
-            "the interval of their difference holds the true one": gain.low
-            <= ensemble - index
-            <= gain.high,
-            "every driver is above noise, by permutation": shuffled[list(DRIVERS)].min()
-            > shuffled["noise"],
-            "every driver is above noise, by the model's own": own[list(DRIVERS)].min()
-            > own["noise"],
-            "width of the ensemble's interval": high - low,
-            "the ensemble's AUC less its true AUC": result["ensemble"].skill().auc - ensemble,
-        }
+        rows = {}
+        for name, model in result.items():
+            ranked = model.permutation_importance, model.model.importances_
+            above = [float(each[list(DRIVERS)].min() > each["noise"]) for each in ranked]
+            rows[name] = *model.skill().interval, true_auc(model, fresh), *above
+        gain = result.compare(*result)
+        true_gain = rows["ensemble"][2] - rows["frequency_ratio"][2]
+        rows["their difference"] = gain.low, gain.high, true_gain, np.nan, np.nan
+    return pd.DataFrame(rows, ["low", "high", "true", "permutation", "own"]).T
+
+
+def summary(trials: pd.DataFrame) -> pd.DataFrame:
+    kind = trials.groupby(level=0).true.transform("mean")
+    found = {
+        "interval holds the true AUC of such country": (trials.low <= kind) & (kind <= trials.high),
+        "interval holds the county's own true AUC": trials.true.between(trials.low, trials.high),
+        "width of the interval": trials.high - trials.low,
+        "every driver above noise, by permutation": trials.permutation,
+        "every driver above noise, by the model's own": trials.own,
+    }
+    return pd.DataFrame(found).groupby(level=0).mean().T.round(3)
 
 
 if __name__ == "__main__":
-    counties = int(sys.argv[1]) if sys.argv[1:] else 100
-    print(f"Means over {counties} simulated counties of {CELLS:,} cells")
-    print(pd.DataFrame(map(trial, range(counties))).mean().round(3).to_string())
+    counties = int(sys.argv[1]) if sys.argv[1:] else 60
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        print(f"Means over {counties} simulated counties of {CELLS:,} cells")
+        print(summary(pd.concat(pool.map(trial, range(counties)))).to_string())

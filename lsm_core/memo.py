@@ -25,6 +25,7 @@ class Memo:
     """
 
     def __init__(self, budget: int) -> None:
+        self.budget = budget
         self._values: LRUCache = LRUCache(budget, getsizeof=lambda entry: entry[1])
         self._turns: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
         self._lock = threading.Lock()
@@ -36,7 +37,7 @@ class Memo:
             if (value := self.peek(key)) is None:
                 with one_blas_thread:
                     value = compute()
-                size = min(_bytes_in(value), self._values.maxsize)
+                size = min(_bytes_in(value), self.budget)
                 with self._lock:
                     self._values[key] = value, size
             return value

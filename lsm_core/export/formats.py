@@ -11,6 +11,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from rasterio import Env
 from rasterio.features import shapes
 from rasterio.io import MemoryFile
 
@@ -42,7 +43,8 @@ def geotiff(
 ) -> bytes:
     """A Cloud Optimized GeoTIFF. No data is NaN or, among integers, 0."""
     floating = values.dtype.kind == "f"
-    with MemoryFile() as memory:
+    # GDAL would pack its scratch overviews, only to unpack them again.
+    with Env(COG_TMP_COMPRESSION="NONE"), MemoryFile() as memory:
         with memory.open(
             driver="COG",
             height=grid.shape[0],

@@ -30,6 +30,7 @@ from .maps import scenario_map as scenario_map
 from .maps import score_map as score_map
 from .maps import study_area as study_area
 from .maps import unit_map as unit_map
+from .maps import web_map as web_map
 from .maps import zone_map as zone_map
 from .skill import rain as rain
 from .skill import rainfall_timing as rainfall_timing

@@ -34,6 +34,7 @@ def setup() -> None:
     The first plot does this by itself. Call it again if that cell's output has been cleared.
     """
     hv.extension("bokeh", inline=True, logo=False)
+    hv.renderer("bokeh").webgl = False  # a page may hold only a few WebGL plots
     warnings.filterwarnings("ignore", "IProgress not found")  # of a bar that we never show
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from lsm_core.binning import Classes
 from lsm_core.errors import InputError, unknown
 from lsm_core.factor import in_words
-from lsm_core.grid import Grid, Window
+from lsm_core.grid import WHOLE, Grid, Window
 from lsm_core.io.crs import crs_name
 from lsm_core.plots import canvas, layers
 from lsm_core.plots.colours import BLUE, DISTINCT, INK, ORANGE, with_units
@@ -112,6 +112,22 @@ def zone_map(model_result: ModelResult, landslides: bool = True, cells: int = _C
     zones, count = model_result.zones_in(window), study.settings.zones.count
     piece = layers.zone_image(zones, study.grid, window, count)
     return _map(study, [piece], model_result.title, landslides, cells)
+
+
+def web_map(model_result: ModelResult, cells: int = _CELLS) -> hv.Overlay:
+    """The zones and landslides over OpenStreetMap. It is the one plot that needs the internet."""
+    import geoviews as gv
+
+    study, window = model_result.study, model_result.study.grid.view(cells=cells)
+    zones = study.grid.wrap(model_result.zones_in(window), "zone", window)
+    zones = zones.rio.reproject("EPSG:3857", nodata=0)  # many times quicker than gv.Image does it
+    west, _, _, north = zones.rio.bounds()
+    mercator = Grid("EPSG:3857", west, north, zones.rio.resolution()[0], zones.shape)
+    picture = layers.zone_image(zones.to_numpy(), mercator, WHOLE, study.settings.zones.count)
+    places = study.landslides.representative_point().to_crs("EPSG:4326").get_coordinates()
+    points = gv.Points(places.to_numpy()).opts(color=INK, size=3)
+    stack = gv.tile_sources.OSM * picture.opts(alpha=0.5) * points
+    return stack.opts(xaxis=None, yaxis=None, frame_width=600, data_aspect=1)
 
 
 def score_map(

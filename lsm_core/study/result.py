@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,9 @@ class Result(Mapping[str, ModelResult]):
 
     def __contains__(self, label: object) -> bool:
         return label in self._models
+
+    def get(self, label: str, default: Any = None) -> Any:
+        return self._models.get(label, default)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._models)

@@ -44,7 +44,8 @@ def save_result(result: Result, folder: Path, report: bool = True, polygons: boo
     if result.study.has_maps and isinstance(result.study.units, SlopeUnits):
         files["slope_units.gpkg"] = lambda: formats.geopackage(unit_table(result), "slope_units")
     refuse_foreign(folder, [*files, "metrics.csv", MANIFEST])  # before the long part
-    result.validate()
+    # Fitting is mostly Python and mapping mostly not, so the two share the cores well.
+    for_each(lambda job: job(), [result.validate, *_first_maps(result)])
     files |= {f"{name}.csv": partial(_csv, table) for name, table in tables(result).items()}
     if report:
         from lsm_core.report import report_html
@@ -52,6 +53,14 @@ def save_result(result: Result, folder: Path, report: bool = True, polygons: boo
         files["report.html"] = lambda: report_html(result).encode()
     publish(folder, files, manifest(result, folder))
     return folder
+
+
+def _first_maps(result: Result) -> list[Callable[[], object]]:
+    """The making of as many maps as stay in memory until they are written."""
+    if not result.study.has_maps:
+        return []
+    room = result.study.map_memo.budget // (4 * result.study.grid.size + 1000)
+    return [model.final.scores for model in result.values()][:room]
 
 
 def _csv(table: Callable[[], pd.DataFrame]) -> bytes:

@@ -232,3 +232,34 @@ def test_a_notebook_cell_shows_it_and_lets_the_kernel_stop(page, county):
         expect(page.frame_locator("iframe").locator(".lsm-status")).to_have_text("Up to date")
         page.close()
     assert kernel.returncode == 0
+
+
+def test_only_the_web_map_asks_for_anything_outside(page, simulated):
+    visit(page, f"{simulated}{QUICK}&view=zones")
+    assert page.outside == []
+    with page.expect_request(re.compile(r"tile\.openstreetmap\.org")):  # which the fixture blocks
+        pick(page, "Layer", "Web map")
+    page.close()
+    assert all("openstreetmap" in address for address in page.outside)
+    assert all("Failed to load" in error or "unable to load" in error for error in page.errors)
+    page.outside.clear()
+    page.errors.clear()
+
+
+def test_a_zipped_study_is_opened_and_its_report_downloaded(page, simulated, county):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for file in county.parent.iterdir():
+            if file != county:
+                archive.write(file, file.name)
+        text = county.read_text("utf-8").replace("Simulated county", "My simulated copy")
+        archive.writestr("study.toml", f'models = ["gam"]\n{text}')
+    visit(page, f"{simulated}{QUICK}&view=files")
+    upload = {"name": "mine.zip", "mimeType": "application/zip", "buffer": packed.getvalue()}
+    page.locator("input[type=file]").set_input_files(upload)
+    shows(page, "My simulated copy")
+    expect(page.locator(".lsm-status")).to_have_text("Up to date")
+    press(page, "tab", "Files")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Report").click()
+    assert "My simulated copy" in download.value.path().read_text("utf-8")

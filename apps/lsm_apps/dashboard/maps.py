@@ -225,19 +225,6 @@ def array_layer(study: Setup, array_in: Callable[[Window], Any]) -> Layer:
     return lambda window: partial(array_image, study, array_in(window))
 
 
-def web_map(model: ModelResult) -> Any:
-    """The zones over OpenStreetMap, whose tiles the visitor's browser fetches."""
-    grid, window = model.study.grid, model.study.grid.view(cells=4 * CELLS_IN_VIEW)
-    zones = grid.wrap(model.zones_in(window), "zone", window).rio.reproject("EPSG:3857", nodata=0)
-    figure, picture = _figure(), Picture()
-    figure.add_tile("OpenStreetMap Mapnik")
-    picture.add_to(figure, 0.5)
-    with PLOTTING:
-        picture.copy(zone_layer(model)(window)())
-    picture.put(zones.to_numpy(), *zones.rio.bounds())
-    return figure
-
-
 def zone_layer(model: ModelResult) -> Layer:
     return fit_layer(model.final, model.limits)
 

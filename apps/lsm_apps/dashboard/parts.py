@@ -95,6 +95,12 @@ def styled(figure: Any) -> Plot:
     return figure
 
 
+def rendered(plot: Callable[..., Any], *args: Any) -> Plot:
+    with PLOTTING:
+        # Without a document of its own, HoloViews would restyle some visitor's live one.
+        return styled(hv.renderer("bokeh").get_plot(plot(*args), doc=Document()).state)
+
+
 def figure_pane(figure: Plot) -> pn.pane.Bokeh:
     styles = _share(1) | {"overflow": "hidden"}
     return pn.pane.Bokeh(figure, sizing_mode="stretch_both", margin=0, styles=styles)
@@ -110,9 +116,7 @@ class Chart(pn.viewable.Viewer):
     def showing(self, key: object, plot: Callable[..., Any], *args: Any) -> Draw:
         if key == self.key:
             return lambda: None
-        with PLOTTING:
-            # Without a document of its own, HoloViews would restyle some visitor's live one.
-            figure = styled(hv.renderer("bokeh").get_plot(plot(*args), doc=Document()).state)
+        figure = rendered(plot, *args)
         if not self._titled:
             figure.title = None
         return partial(self._put, key, lambda: figure_pane(figure))

@@ -3,8 +3,10 @@
 from functools import partial
 from typing import Any
 
+from bokeh.models import WheelZoomTool
+
 from lsm_apps.dashboard import parts
-from lsm_apps.dashboard.maps import Layer, Maps, array_layer, fit_layer, web_map, zone_layer
+from lsm_apps.dashboard.maps import Layer, Maps, array_layer, fit_layer, zone_layer
 from lsm_apps.dashboard.parts import Chart, Picker, Text, View, card, column, row
 from lsm_apps.dashboard.store import Draw, Steps, Store
 from lsm_apps.dashboard.tables import frame, small, swatch
@@ -61,6 +63,10 @@ class Zones(View):
     def _web_map(self, figure: Any) -> None:
         own = self.maps.each[0].layout
         own.visible = figure is None
+        if figure:
+            figure.toolbar.update(
+                active_drag="auto", active_scroll=figure.select_one(WheelZoomTool)
+            )
         self.place[:] = [own] if figure is None else [own, parts.figure_pane(figure)]
 
     def steps(self, result: Result, pinned: Result | None) -> Steps:
@@ -82,7 +88,8 @@ class Zones(View):
             if len(result) == 1:
                 del offered["disagreement"]
             layer, offer = self.layer.among(offered)
-            drawn: list[Draw] = [partial(self._web_map, web_map(model) if layer == "web" else None)]
+            tiled = parts.rendered(plots.web_map, model) if layer == "web" else None
+            drawn: list[Draw] = [partial(self._web_map, tiled)]
             drawn += [] if layer == "web" else [self.maps.showing(_layer(layer, result, model))]
             yield [offer, *drawn, self.about.showing(small(_LAYERS[layer][1]))]
         yield [self.audit.showing(parts.remarks(result, "coverage", "flat_land", scores=True))]
