@@ -124,9 +124,10 @@ def web_map(model_result: ModelResult, cells: int = _CELLS) -> hv.Overlay:
     west, _, _, north = zones.rio.bounds()
     mercator = Grid("EPSG:3857", west, north, zones.rio.resolution()[0], zones.shape)
     picture = layers.zone_image(zones.to_numpy(), mercator, WHOLE, study.settings.zones.count)
-    places = study.landslides.representative_point().to_crs("EPSG:4326").get_coordinates()
-    points = gv.Points(places.to_numpy()).opts(color=INK, size=3)
-    stack = gv.tile_sources.OSM * picture.opts(alpha=0.5) * points
+    places = study.landslides.representative_point().to_crs(mercator.crs).get_coordinates()
+    tiles = gv.tile_sources.OSM
+    points = gv.Points(places.to_numpy(), crs=tiles.crs).opts(color=INK, size=3)
+    stack = tiles * picture.opts(alpha=0.5) * points
     return stack.opts(xaxis=None, yaxis=None, frame_width=600, data_aspect=1)
 
 

@@ -55,7 +55,7 @@ def save_result(result: Result, folder: Path, report: bool = True, polygons: boo
     return folder
 
 
-def _first_maps(result: Result) -> list[Callable[[], object]]:
+def _first_maps(result: Result) -> list[Callable[..., object]]:
     """The making of as many maps as stay in memory until they are written."""
     if not result.study.has_maps:
         return []
