@@ -126,9 +126,9 @@ def web_map(model_result: ModelResult, cells: int = _CELLS) -> hv.Overlay:
     picture = layers.zone_image(zones.to_numpy(), mercator, WHOLE, study.settings.zones.count)
     places = study.landslides.representative_point().to_crs(mercator.crs).get_coordinates()
     tiles = gv.tile_sources.OSM
-    points = gv.Points(places.to_numpy(), crs=tiles.crs).opts(color=INK, size=3)
+    points = gv.Points(places.to_numpy(), crs=tiles.crs).opts(color=INK, size=1.5, line_alpha=0)
     stack = tiles * picture.opts(alpha=0.5) * points
-    return stack.opts(xaxis=None, yaxis=None, frame_width=600, data_aspect=1)
+    return stack.opts(xaxis=None, yaxis=None, width=700, height=560)
 
 
 def score_map(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
@@ -55,7 +55,7 @@ def save_result(result: Result, folder: Path, report: bool = True, polygons: boo
     return folder
 
 
-def _first_maps(result: Result) -> list[Callable[..., object]]:
+def _first_maps(result: Result) -> Sequence[Callable[..., object]]:
     """The making of as many maps as stay in memory until they are written."""
     if not result.study.has_maps:
         return []
