@@ -210,3 +210,18 @@ def test_every_view_serves_every_kind_of_study(kind, study, tmp_path):
             visitor.view.pages.open(page)
             visitor.store.refresh()
             assert (visitor.settle().store.status, visitor.store.detail) == (READY, ""), page
+
+
+def test_drawing_a_plot_leaves_the_current_page_alone(study):
+    from bokeh.document import Document
+    from bokeh.io.doc import patch_curdoc
+
+    from lsm_apps.dashboard.parts import rendered
+    from lsm_core import plots
+
+    page = Document(theme="dark_minimal")
+    theme = page.theme
+    with patch_curdoc(page):
+        rendered(plots.factor_histogram, study, "slope")
+    assert page.theme is theme
+    assert not page.session_destroyed_callbacks

@@ -44,7 +44,7 @@ def test_blocks_pickle_and_leave_no_seams(monkeypatch, tmp_path):
 
     blocks = Grid.blocks
     monkeypatch.setenv("LSM_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(Grid, "blocks", lambda grid: blocks(grid, cells=3 * 70))
+    monkeypatch.setattr(Grid, "blocks", lambda grid, **_: blocks(grid, cells=3 * 70))
     monkeypatch.setattr(cache, "for_each", through_pickle)
     for (name, radius), expected in zip(CASES, whole, strict=True):
         assert_allclose(derive(name, z, radius=radius), expected, 1e-6, 1e-6, err_msg=name)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import socket
 import threading
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +39,11 @@ def dashboard(study: Study | str | Path = "simulated", height: int = 680) -> Any
     opened = open_study(study) if isinstance(study, str | Path) else study
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    # Panel's thread is a daemon, and so lets the kernel stop, only if a daemon starts it.
-    listen = partial(_listen, opened, port, "127.0.0.1", show=False, verbose=False, threaded=True)
+
+    def listen() -> None:  # Panel's own thread would keep the kernel from stopping
+        asyncio.set_event_loop(asyncio.new_event_loop())
+        _listen(opened, port, "127.0.0.1", show=False, verbose=False)
+
     threading.Thread(target=listen, daemon=True).start()
     deadline = time.monotonic() + 60
     while not _answers(port) and time.monotonic() < deadline:

@@ -97,8 +97,10 @@ def styled(figure: Any) -> Plot:
 
 def rendered(plot: Callable[..., Any], *args: Any) -> Plot:
     with PLOTTING:
-        # Without a document of its own, HoloViews would restyle some visitor's live one.
-        return styled(hv.renderer("bokeh").get_plot(plot(*args), doc=Document()).state)
+        # Only in server mode does HoloViews heed the document that it is given. Otherwise it
+        # takes whichever is current, and would restyle some visitor's live page from this thread.
+        renderer = hv.renderer("bokeh").instance(mode="server", theme=None)
+        return styled(renderer.get_plot(plot(*args), doc=Document()).state)
 
 
 def figure_pane(figure: Plot) -> pn.pane.Bokeh:
